@@ -1,0 +1,122 @@
+use std::collections::BTreeMap;
+
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{EtcdClusterStatus, Image, Options, PodOptions, Resources, SelfHeal, Storage, Tls, Version};
+
+/// What the cluster should be. Every field has a default, so `spec: {}` is a sound cluster of three.
+#[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "etcd-operator.rs",
+    version = "v1beta1",
+    kind = "EtcdCluster",
+    doc = "An etcd cluster. The operator makes one EtcdMember for each of its members.",
+    namespaced,
+    status = "EtcdClusterStatus",
+    shortname = "etcd",
+    shortname = "ec",
+    category = "etcd-operator",
+    scale(
+        spec_replicas_path = ".spec.replicas",
+        status_replicas_path = ".status.replicas",
+        label_selector_path = ".status.selector"
+    ),
+    printcolumn(name = "Replicas", type_ = "integer", json_path = ".spec.replicas"),
+    printcolumn(name = "Ready", type_ = "integer", json_path = ".status.readyReplicas"),
+    printcolumn(name = "Available", type_ = "string", json_path = ".status.conditions[?(@.type==\"Available\")].status"),
+    printcolumn(name = "Status", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].reason"),
+    printcolumn(name = "Version", type_ = "string", json_path = ".spec.version"),
+    printcolumn(name = "Leader", type_ = "string", json_path = ".status.leader"),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
+    printcolumn(name = "Endpoint", type_ = "string", json_path = ".status.endpoint", priority = "1"),
+    printcolumn(name = "Cluster-ID", type_ = "string", json_path = ".status.clusterID", priority = "1")
+)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "self.?replicas.orValue(1) != 0 || self.?storage.?medium.orValue('') != 'Memory'",
+    "fieldPath": ".replicas",
+    "message": "replicas: 0 parks a cluster, and a Memory cluster would lose its data: keep at least 1 replica, or delete the cluster",
+}]))]
+pub struct EtcdClusterSpec {
+    /// The number of voting members, from 0 to 9. 0 parks a PVC cluster: its Pods stop and its data stays.
+    #[schemars(range(min = 0, max = 9))]
+    pub replicas: i32,
+    /// The etcd version, such as 3.6.14 or v3.6.14. The oldest supported is 3.5.16.
+    pub version: Version,
+    /// Where the etcd image comes from.
+    pub image: Image,
+    /// Where members keep their data.
+    pub storage: Storage,
+    /// When failed members are restarted or replaced.
+    pub self_heal: SelfHeal,
+    /// How the peer and client ports are secured.
+    pub tls: Tls,
+    /// Resources of the etcd container. Unless set, it requests 100m of CPU and 256Mi of memory, with no limits. For a
+    /// Memory member, storage.size is added to the memory limit and a quarter of it to the request.
+    pub resources: Resources,
+    /// etcd's own settings.
+    pub options: Options,
+    /// Scheduling, security and extras of the members' Pods.
+    pub pod: PodOptions,
+    /// The client Service, which has the cluster's name.
+    pub service: ClientService,
+    /// Labels and annotations of the headless Service that gives members their DNS names.
+    pub peer_service: ExtraMetadata,
+    /// Stops the operator from changing anything in this cluster. The status keeps updating.
+    pub suspend: bool,
+    /// Refuses deletion of this EtcdCluster. Takes the admission policy that is installed with the operator.
+    pub deletion_protection: bool,
+}
+
+impl Default for EtcdClusterSpec {
+    fn default() -> Self {
+        Self {
+            replicas: 3,
+            version: Version::default(),
+            image: Image::default(),
+            storage: Storage::default(),
+            self_heal: SelfHeal::default(),
+            tls: Tls::default(),
+            resources: Resources::default(),
+            options: Options::default(),
+            pod: PodOptions::default(),
+            service: ClientService::default(),
+            peer_service: ExtraMetadata::default(),
+            suspend: false,
+            deletion_protection: false,
+        }
+    }
+}
+
+/// Labels and annotations to add to an object.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ExtraMetadata {
+    /// Labels to add. They cannot replace the operator's own.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub labels: BTreeMap<String, String>,
+    /// Annotations to add. They cannot replace the operator's own.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub annotations: BTreeMap<String, String>,
+}
+
+/// The Service that clients use.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ClientService {
+    /// ClusterIP, NodePort or LoadBalancer.
+    #[serde(rename = "type")]
+    pub type_: ServiceType,
+    #[serde(flatten)]
+    pub metadata: ExtraMetadata,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum ServiceType {
+    #[default]
+    ClusterIP,
+    NodePort,
+    LoadBalancer,
+}

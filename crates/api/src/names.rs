@@ -1,0 +1,113 @@
+//! The names of the objects, labels and ports that the operator makes. Users and tools rely on them.
+
+pub const MANAGER: &str = "etcd-operator";
+pub const FINALIZER: &str = "etcd-operator.rs/cleanup";
+
+pub const CLUSTER_LABEL: &str = "etcd-operator.rs/cluster";
+pub const MEMBER_LABEL: &str = "etcd-operator.rs/member";
+pub const MANAGED_BY_LABEL: &str = "app.kubernetes.io/managed-by";
+/// On the PVC of a replaced member that is kept for inspection. The value is the cause.
+pub const KEPT_LABEL: &str = "etcd-operator.rs/kept";
+
+/// On a Pod: the join ticket, as etcd's `--initial-cluster` and `--initial-cluster-state`.
+pub const TICKET_LIST_ANNOTATION: &str = "etcd-operator.rs/ticket-list";
+pub const TICKET_STATE_ANNOTATION: &str = "etcd-operator.rs/ticket-state";
+/// On a PVC: the ID of the cluster whose data it holds, in hex.
+pub const CLUSTER_ID_ANNOTATION: &str = "etcd-operator.rs/cluster-id";
+/// On a Node: an RFC 3339 time before which the node's members are not replaced for being lost.
+pub const HOLD_UNTIL_ANNOTATION: &str = "etcd-operator.rs/hold-until";
+
+/// The Pod readiness gate that keeps a member out of the client Service.
+pub const READINESS_GATE: &str = "etcd-operator.rs/serving";
+/// The key of the record in its ConfigMap.
+pub const RECORD_KEY: &str = "record.json";
+
+pub const CONTAINER: &str = "etcd";
+pub const DATA_MOUNT: &str = "/var/lib/etcd";
+pub const DATA_DIR: &str = "/var/lib/etcd/data";
+pub const DEFAULT_REPOSITORY: &str = "gcr.io/etcd-development/etcd";
+
+pub const CLIENT_PORT: u16 = 2379;
+pub const PEER_PORT: u16 = 2380;
+pub const METRICS_PORT: u16 = 2381;
+
+/// A member's name must fit a DNS label of 63 characters, with a dash and a serial of up to ten digits.
+pub const MAX_CLUSTER_NAME: usize = 52;
+
+/// The name of a member, and of its Pod and PVC.
+pub fn member(cluster: &str, serial: u32) -> String {
+    format!("{cluster}-{serial}")
+}
+
+/// The serial in a name that [`member`] made.
+pub fn serial(cluster: &str, member: &str) -> Option<u32> {
+    let digits = member.strip_prefix(cluster)?.strip_prefix('-')?;
+    digits.parse().ok().filter(|serial: &u32| serial.to_string() == digits)
+}
+
+pub fn peer_service(cluster: &str) -> String {
+    format!("{cluster}-peers")
+}
+
+/// The ConfigMap that holds the cluster's record.
+pub fn record(cluster: &str) -> String {
+    format!("{cluster}-state")
+}
+
+/// The Secret that clients mount.
+pub fn client_secret(cluster: &str) -> String {
+    format!("{cluster}-client")
+}
+
+pub fn server_secret(cluster: &str) -> String {
+    format!("{cluster}-server")
+}
+
+pub fn peer_secret(cluster: &str) -> String {
+    format!("{cluster}-peer")
+}
+
+/// The CA of the client port.
+pub fn ca_secret(cluster: &str) -> String {
+    format!("{cluster}-ca")
+}
+
+/// The CA of the peer port. Its name ends in a way that no other Secret's does, so two clusters never share one.
+pub fn peer_ca_secret(cluster: &str) -> String {
+    format!("{cluster}-peerca")
+}
+
+/// The client Service's DNS name. It leaves the cluster domain to the resolver's search path.
+pub fn service_host(cluster: &str, namespace: &str) -> String {
+    format!("{cluster}.{namespace}.svc")
+}
+
+/// A member's DNS name. It leaves the cluster domain to the resolver's search path.
+pub fn member_host(cluster: &str, namespace: &str, member: &str) -> String {
+    format!("{member}.{}.{namespace}.svc", peer_service(cluster))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_serial_is_read_only_from_a_name_we_could_have_made() {
+        let cases =
+            [("demo-0", Some(0)), ("demo-12", Some(12)), ("demo-01", None), ("demo-+1", None), ("demo-a-1", None)];
+        for (name, expected) in cases {
+            assert_eq!(serial("demo", name), expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn every_member_name_fits_a_dns_label_and_gives_its_serial_back() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let cluster = "a".repeat(MAX_CLUSTER_NAME);
+        for number in (0..1000).map(|_| rng.u32(..)).chain([u32::MAX]) {
+            let name = member(&cluster, number);
+            assert!(name.len() <= 63);
+            assert_eq!(serial(&cluster, &name), Some(number));
+        }
+    }
+}

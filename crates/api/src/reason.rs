@@ -1,0 +1,178 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+macro_rules! reasons {
+    ($($(#[$doc:meta])* $name:ident $(=> $runbook:literal)?,)*) => {
+        /// The reason of a condition or an Event. The same word names the cause in code, in status and in the runbooks.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        pub enum Reason {
+            $($(#[$doc])* $name,)*
+        }
+
+        impl Reason {
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$name => stringify!($name),)*
+                }
+            }
+
+            /// The anchor of the runbook in `docs/operations.md`, for a reason that may need a person.
+            pub fn runbook(self) -> Option<&'static str> {
+                match self {
+                    $(Self::$name => None$(.or(Some($runbook)))?,)*
+                }
+            }
+        }
+    };
+}
+
+reasons! {
+    // All is well, or on its way.
+    /// The member is a healthy voter in service, or the cluster matches its spec.
+    Healthy,
+    /// A majority of the voters is healthy.
+    QuorumAvailable,
+    /// The operator is not held back.
+    NotWaiting,
+    /// The founders have not formed a cluster yet.
+    Forming,
+    /// The Pod, or etcd in it, is starting.
+    Starting,
+    /// The Pod is ready for its ticket, and waits to be added as a learner.
+    WaitingToJoin,
+    /// The learner is copying the data.
+    CatchingUp,
+    /// The member is being taken out of etcd.
+    Leaving,
+    /// The member's Pod is being replaced by another over the same volume.
+    Restarting,
+    /// The member's `spec.paused` is set.
+    Paused,
+    /// The cluster has `replicas: 0`.
+    Parked,
+    /// `spec.suspend` is set.
+    Suspended,
+    /// Members are being added.
+    ScalingUp,
+    /// Members are being removed.
+    ScalingDown,
+    /// Members are being given the present spec, one at a time.
+    Rolling,
+    /// A member is being restarted or replaced.
+    Replacing,
+
+    // Faults that replacing the member cures.
+    /// etcd cannot read its log or its database.
+    DataCorrupt,
+    /// The data directory of a member that had data is empty.
+    DataLost,
+    /// Someone else took the member out of etcd's membership.
+    RemovedFromEtcd,
+    /// The data directory belongs to another member or cluster.
+    ForeignData,
+    /// etcd keeps exiting, for no recognised cause.
+    CrashLoop => "crashloop",
+    /// The Pod was deleted, evicted or has failed.
+    PodLost,
+    /// The PVC is deleted, terminating or Lost.
+    VolumeLost,
+    /// The node is off, cut off or deleted, and etcd on it does not answer.
+    NodeLost => "nodelost",
+    /// The Pod is still terminating after its grace period.
+    PodStuck => "nodelost",
+    /// The process runs and answers nothing.
+    Unresponsive,
+    /// The member answers, but is cut off from its peers.
+    Isolated,
+    /// The member has made no progress in joining.
+    JoinStalled => "joinstalled",
+    /// The cluster formed without this founder.
+    MissedFormation,
+    /// etcd lists a member that no EtcdMember stands for.
+    OrphanMember,
+
+    // Faults that a successor would inherit.
+    /// etcd was killed for using too much memory.
+    OutOfMemory => "outofmemory",
+    /// etcd refuses one of its flags or variables.
+    BadFlag => "badflag",
+    /// The image cannot be pulled or run.
+    ImageUnavailable => "imageunavailable",
+    /// A Secret or ConfigMap that the Pod needs is missing.
+    ConfigMissing => "configmissing",
+    /// The data volume has no space left.
+    VolumeFull => "volumefull",
+    /// etcd may not read or write its files.
+    PermissionDenied => "permissiondenied",
+    /// No node or volume fits the Pod.
+    Unschedulable => "unschedulable",
+    /// The API server refuses an object that the operator needs to write.
+    ObjectRefused => "objectrefused",
+    /// An object that is not the cluster's has a name that the cluster needs.
+    NameTaken => "nametaken",
+
+    // Slow, not dead.
+    /// etcd is opening its database.
+    Loading,
+    /// etcd answers, but not in time.
+    Slow => "slow",
+    /// etcd is defragmenting its database.
+    Defragmenting,
+    /// The member cannot look up its peers' names.
+    DnsUnavailable => "dnsunavailable",
+    /// The node is not ready, but etcd on it answers.
+    NodeNotReady => "nodelost",
+    /// The kubelet finds etcd ready, but the operator cannot reach it.
+    EtcdUnreachable => "etcdunreachable",
+
+    // Why a step is held back.
+    /// No majority of the voters is healthy.
+    QuorumLost => "quorumlost",
+    /// The step would leave the cluster without a healthy majority.
+    WouldLoseQuorum => "wouldlosequorum",
+    /// No learner is added while a voter is unhealthy.
+    VoterUnhealthy => "wouldlosequorum",
+    /// A healthy voter leaves only after its successor is promoted.
+    AwaitingSuccessor,
+    /// Another member's step comes first.
+    AwaitingTurn,
+    /// The PodDisruptionBudget does not show the change yet.
+    AwaitingBudget,
+    /// The successor cannot be scheduled, and its predecessor cannot go first.
+    NoRoom => "unschedulable",
+    /// The fault has not lasted long enough to act on.
+    AwaitingTimeout,
+    /// Fresh members have failed in the same way, so the next replacement is delayed.
+    HealBackOff,
+    /// Fresh members keep failing in the same way, so replacing has stopped.
+    HealingStopped => "healingstopped",
+    /// `selfHeal.enabled` is false.
+    SelfHealDisabled => "selfhealdisabled",
+    /// Stopping a Memory member would lose its data.
+    MemoryCannotStop,
+
+    // Trouble with the cluster as a whole.
+    /// No member has any data left.
+    AllDataLost => "alldatalost",
+    /// There are members or volumes, but no record of the cluster.
+    RecordMissing => "recordmissing",
+    /// The cluster's record cannot be read.
+    RecordUnreadable => "recordmissing",
+    /// The object cannot be read.
+    InvalidSpec => "invalidspec",
+    /// The EtcdMember was not made by the operator.
+    NotInRoster => "notinroster",
+    /// The Secret of a CA that the members trust is missing or damaged.
+    CertificateAuthorityMissing => "certificateauthoritymissing",
+    /// etcd cannot move from the running version to the one in the spec.
+    UnsupportedVersionChange => "unsupportedversionchange",
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}

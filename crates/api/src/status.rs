@@ -1,0 +1,131 @@
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Medium;
+
+/// The types of the conditions.
+pub mod condition {
+    /// Of a cluster: it has quorum and serves clients.
+    pub const AVAILABLE: &str = "Available";
+    /// Of a cluster: it matches its spec and every member is healthy. Of a member: it is a healthy voter in service.
+    pub const READY: &str = "Ready";
+    /// Of a cluster: it is forming, scaling, rolling or healing.
+    pub const PROGRESSING: &str = "Progressing";
+    /// Of a cluster: something is wrong, whether or not it has quorum.
+    pub const DEGRADED: &str = "Degraded";
+    /// Of a member: the operator wants to do something to it, and is held back.
+    pub const WAITING: &str = "Waiting";
+}
+
+/// What the operator last saw of the cluster. No decision about safety reads it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EtcdClusterStatus {
+    /// The generation of the spec that this status describes.
+    pub observed_generation: Option<i64>,
+    /// The number of members, with those that are joining or leaving. 0 while parked.
+    #[serde(default)]
+    pub replicas: i32,
+    /// The number of healthy voters in the client Service.
+    #[serde(default)]
+    pub ready_replicas: i32,
+    /// The label selector of the members' Pods.
+    pub selector: Option<String>,
+    /// The URL of the client Service.
+    pub endpoint: Option<String>,
+    /// etcd's cluster ID, in hex.
+    #[serde(rename = "clusterID")]
+    pub cluster_id: Option<String>,
+    /// The name of the member that leads.
+    pub leader: Option<String>,
+    /// The latest heals, oldest first.
+    #[serde(default)]
+    pub heals: Vec<Heal>,
+    /// Available, Ready, Progressing and Degraded.
+    #[serde(default)]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
+}
+
+/// One restart or replacement of a failed member.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Heal {
+    /// The member that failed.
+    pub member: String,
+    /// The diagnosis.
+    pub cause: String,
+    /// Restart or Replace.
+    pub action: HealAction,
+    /// When the operator began.
+    pub started_at: Time,
+    /// How long it took until every voter was healthy again. Absent until then.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub duration: Option<String>,
+    /// The end of the member's log, if it left one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_log_lines: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum HealAction {
+    Restart,
+    Replace,
+}
+
+/// What the operator last saw of the member.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EtcdMemberStatus {
+    /// The generation of the spec that this status describes.
+    pub observed_generation: Option<i64>,
+    /// Pending, Joining, Learner, Voter, Leaving, Paused or Failed.
+    pub phase: Option<Phase>,
+    /// etcd's member ID, in hex.
+    #[serde(rename = "memberID")]
+    pub member_id: Option<String>,
+    /// Leader, Follower or Learner. Absent while the member does not answer.
+    pub role: Option<Role>,
+    /// The etcd version that the member last reported.
+    pub version: Option<String>,
+    /// The node that the member last ran on.
+    pub node: Option<String>,
+    /// The UID of the member's Pod.
+    #[serde(rename = "podUID")]
+    pub pod_uid: Option<String>,
+    /// How often the etcd container of this Pod has restarted.
+    #[serde(default)]
+    pub restarts: i32,
+    /// How many of those restarts came before the member last ran for selfHeal.stableAfter, and no longer count.
+    #[serde(default)]
+    pub forgiven_restarts: i32,
+    /// PVC or Memory.
+    pub medium: Option<Medium>,
+    /// The size of the database file, to two digits.
+    pub db_size: Option<String>,
+    /// Why the member is not ready. Absent while it is.
+    pub reason: Option<String>,
+    /// Ready and Waiting.
+    #[serde(default)]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Phase {
+    Pending,
+    Joining,
+    Learner,
+    Voter,
+    Leaving,
+    Paused,
+    Failed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Role {
+    Leader,
+    Follower,
+    Learner,
+}

@@ -1,0 +1,12 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - crds/etcdclusters.yaml
+  - crds/etcdmembers.yaml
+  - operator/namespace.yaml
+  - operator/rbac.yaml
+  - operator/deployment.yaml
+  - operator/deletion-protection.yaml
+labels:
+  - pairs:
+      app.kubernetes.io/name: etcd-operator

@@ -1,0 +1,85 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: etcd-operator
+  namespace: etcd-operator
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: etcd-operator
+rules:
+  - apiGroups: [etcd-operator.rs]
+    resources: [etcdclusters]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [etcd-operator.rs]
+    resources: [etcdmembers]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [etcd-operator.rs]
+    resources: [etcdclusters/status, etcdmembers/status]
+    verbs: [patch]
+  # Where OwnerReferencesPermissionEnforcement is on, blockOwnerDeletion takes this.
+  - apiGroups: [etcd-operator.rs]
+    resources: [etcdclusters/finalizers, etcdmembers/finalizers]
+    verbs: [update]
+  # That same plugin asks for delete on any object whose owner references change.
+  - apiGroups: [""]
+    resources: [pods, persistentvolumeclaims, configmaps, secrets, services]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list, watch, create, patch, delete]
+  # The readiness gate, and the correction of a Memory member's resources.
+  - apiGroups: [""]
+    resources: [pods/status, pods/resize]
+    verbs: [patch]
+  # The diagnosis reads etcd's last words.
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch]
+  # A member starts only once its DNS name is published.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list, watch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+  # Members that are deleted along with their CRD must not be taken out of etcd.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [etcdmembers.etcd-operator.rs]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: etcd-operator
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: etcd-operator}
+subjects:
+  - {kind: ServiceAccount, name: etcd-operator, namespace: etcd-operator}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: etcd-operator-leader-election
+  namespace: etcd-operator
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [etcd-operator]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: etcd-operator-leader-election
+  namespace: etcd-operator
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: etcd-operator-leader-election}
+subjects:
+  - {kind: ServiceAccount, name: etcd-operator, namespace: etcd-operator}
