@@ -87,15 +87,28 @@ check_roaming_volume() {
   must in_pod second 'test -s /data/file'
 }
 
+# resize POD MEMORY_LIMIT
+resize() {
+  k patch pod "$1" --subresource resize -p '{"spec": {"containers": [{"name": "main", "resources": {"limits": {"memory": "'"$2"'"}}}]}}' >/dev/null
+}
+SMALL='container.resources = {requests: {memory: "16Mi"}, limits: {memory: "16Mi"}}'
+EAT='dd if=/dev/zero of=/dev/null bs=48M count=1 2>/dev/null'
+
 check_resize() {
-  pod hungry 'container |= (.resources = {requests: {memory: "16Mi"}, limits: {memory: "16Mi"}}
-    | .command = ["sh", "-c", "dd if=/dev/zero of=/dev/null bs=48M count=1 && touch /data/fed && sleep 1000000"])'
+  pod small "$SMALL"
+  ready small
+  resize small 128Mi
+  await "the resize" shows pod/small '.status.containerStatuses[0].resources.limits.memory' 128Mi
+  must in_pod small "$EAT"
+}
+
+# The kubelet raises the Pod's own limit only for a running container. An init container with no limit leaves the Pod without one.
+check_resize_in_crash_loop() {
+  pod hungry "$SMALL"' | .spec.initContainers = [{name: "unlimited", image: container.image, command: ["true"]}]
+    | container.command = ["sh", "-c", "'"$EAT"' && touch /data/fed && sleep 1000000"]'
   await "the crash loop" shows pod/hungry '.status.containerStatuses[0]' 'OOMKilled.*CrashLoopBackOff'
-  resize() { k patch pod hungry --subresource resize -p '{"spec": {"containers": [{"name": "main", "resources": {"limits": {"memory": "'"$1"'"}}}]}}' >/dev/null; }
-  resize 128Mi
+  resize hungry 128Mi
   await "a start with more memory" in_pod hungry 'test -e /data/fed'
-  resize 256Mi
-  await "the running container's resize" in_pod hungry "cat /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes | grep -x $((256 << 20))"
 }
 
 check_pod_faults() {

@@ -1,0 +1,46 @@
+set positional-arguments
+
+target := env("CARGO_TARGET_DIR", "target")
+
+[private]
+default:
+    @{{ just_executable() }} --list --unsorted
+
+# Start the lab, install the operator and form a cluster
+demo:
+    e2e/demo
+
+# Unit tests, the simulator and the scenarios
+test *ARGS:
+    e2e/test "$@"
+
+# Every scenario, on etcd 3.5, 3.6 and 3.7
+test-all:
+    e2e/test --all
+
+# Formatting and lints, for Rust, shell and Go
+lint:
+    .ci/run lint
+
+# Generate deploy/crds from the types
+crds:
+    cargo run -p etcd-operator -- crds --out deploy/crds
+
+# Random faults under concurrent clients
+chaos DURATION="1h":
+    cargo build --workspace --locked
+    e2e/lab/with-operator.sh {{ target }}/debug/etcd-operator {{ target }}/debug/e2e chaos --for "$1"
+
+# Time formation and healing, with a release build of the operator
+bench *ARGS:
+    cargo build --workspace --locked
+    cargo build --release --locked -p etcd-operator
+    e2e/lab/with-operator.sh {{ target }}/release/etcd-operator {{ target }}/debug/e2e bench "$@"
+
+# A million simulated schedules
+simulate:
+    SIM_SCHEDULES=1000000 cargo test --release -p etcd-operator-plan --test simulator
+
+# Stop the lab and delete its state
+down:
+    e2e/lab/lab down
