@@ -14,10 +14,14 @@ say() { echo "lab: $*" >&2; }
 # It becomes part of paths that `lab down` deletes.
 [[ $LAB_NAME =~ ^[a-z0-9][a-z0-9-]*$ ]] || die "LAB_NAME must be lower-case letters, digits and dashes"
 
+# The lab has a /run of its own, so only its processes see this file.
+is_inside() { [[ -e /run/lab-$LAB_NAME ]]; }
+
 # A running lab keeps the settings it was started with, whatever the caller's environment says.
 # shellcheck source=/dev/null
-[[ ! -e $LAB_STATE/settings ]] || source "$LAB_STATE/settings"
+! is_inside || source "$LAB_STATE/settings"
 export LAB_DOMAIN=${LAB_DOMAIN:-lab.internal} LAB_DNS_CACHE=${LAB_DNS_CACHE:-30} LAB_IP_FAMILY=${LAB_IP_FAMILY:-4}
+export LAB_NETWORK_POLICY=${LAB_NETWORK_POLICY:-0}
 
 # The gateway is the control plane and DNS. Node number 0 is `system`.
 if [[ $LAB_IP_FAMILY == 6 ]]; then
@@ -46,9 +50,6 @@ await() {
     sleep 0.2
   done
 }
-
-# The lab has a /run of its own, so only its processes see this file.
-is_inside() { [[ -e /run/lab-$LAB_NAME ]]; }
 
 # Only /proc/sys/net belongs to the namespace. The kubelet would change the rest for the whole machine.
 protect_host_kernel() {
