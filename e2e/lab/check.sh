@@ -125,6 +125,25 @@ check_pod_faults() {
   await "the restart" shows pod/server '.status.containerStatuses[0].restartCount' 1
 }
 
+check_network_policy() {
+  if [[ $LAB_NETWORK_POLICY == 0 ]]; then
+    say "network policies are not enforced without LAB_NETWORK_POLICY=1"
+    return
+  fi
+  server_and_client
+  k create -f - >/dev/null <<POLICY
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {name: friends-only}
+spec:
+  podSelector: {matchLabels: {app: server}}
+  ingress: [{from: [{podSelector: {matchLabels: {friend: "true"}}}]}]
+POLICY
+  await "the refusal" fails served
+  k label pod client friend=true >/dev/null
+  await "the admission" served
+}
+
 check_outages() {
   server_and_client
   must curl -fs "http://server.$namespace.svc.$LAB_DOMAIN/passwd"

@@ -53,17 +53,21 @@ unpack_debs() {
   rm -r apt
 }
 
+# wrap NAME PROGRAM [ARGUMENT]: a command that runs an unpacked program with the libraries unpacked beside it.
+wrap() {
+  local lib
+  lib=lib/$(uname -m)-linux-gnu
+  install -D /dev/stdin "$prefix/bin/$1" <<WRAPPER
+#!/bin/sh
+export LD_LIBRARY_PATH='$prefix/root/usr/$lib:$prefix/root/$lib' XTABLES_LIBDIR='$prefix/root/usr/$lib/xtables'
+exec '$(find "$prefix/root" -type f -path "*bin/$2")' ${3:-} "\$@"
+WRAPPER
+}
+
 fetch_debian() {
   unpack_debs "$@"
-  mkdir bin
-  find root -type f -path '*bin/*' -exec ln {} bin \;
-  rm bin/nft
-  local triplet
-  triplet=$(uname -m)-linux-gnu
-  install /dev/stdin bin/nft <<NFT
-#!/bin/sh
-LD_LIBRARY_PATH='$prefix/root/usr/lib/$triplet:$prefix/root/lib/$triplet' exec '$prefix/root/usr/sbin/nft' "\$@"
-NFT
+  wrap nft nft
+  for program in busybox containerd containerd-shim-runc-v2 ctr; do find root -type f -path "*bin/$program" -exec ln {} bin \;; done
 
   mkdir -p applets/bin
   for applet in $(bin/busybox --list); do ln -s /usr/local/bin/busybox "applets/bin/$applet"; done
@@ -71,10 +75,21 @@ NFT
   "$LAB_DIR/pack.sh" "$IMAGES" lab.test/busybox:1 "" bin/busybox applets
 }
 
+fetch_iptables() {
+  unpack_debs "$@"
+  wrap ipset ipset
+  for command in ip{,6}tables{,-save,-restore}; do wrap "$command" xtables-nft-multi "$command"; done
+}
+
+# A Go module's pin is its two files; what is built are the tools that go.mod names.
+module_pin() { cat "$LAB_DIR/$1"/go.{mod,sum} | cksum; }
+build_module() {
+  need go "to build ${prefix##*/} (see go.dev/dl)"
+  CGO_ENABLED=0 nice go build -C "$LAB_DIR/$1" -trimpath -buildvcs=false -ldflags '-s -w' -o "$prefix/bin/" tool
+}
+
 build_etcd() {
-  need go "to build etcd (see go.dev/dl)"
-  cd "$LAB_DIR/etcd/$1"
-  CGO_ENABLED=0 nice go build -trimpath -buildvcs=false -ldflags '-s -w' -o "$prefix/bin/" tool
+  build_module "etcd/$1"
   mv "$prefix/bin/server" "$prefix/bin/etcd"
   "$LAB_DIR/pack.sh" "$IMAGES" "gcr.io/etcd-development/etcd:v$1" "" "$prefix"/bin/{etcd,etcdctl,etcdutl}
 }
@@ -97,11 +112,17 @@ install_tool() {
       provide debian "${packages[*]}" fetch_debian "${packages[@]}"
       expose containerd containerd-shim-runc-v2 ctr nft
       ;;
+    kube-router)
+      local packages=({iptables,libxtables12}'=1.8.9*' {ipset,libipset13}'=7.17*' 'libnftnl11=1.2.4*' 'libmnl0=1.0.4*')
+      provide iptables "${packages[*]}" fetch_iptables "${packages[@]}"
+      provide kube-router "$(module_pin kube-router)" build_module kube-router
+      expose kube-router
+      ;;
     etcd-*)
       local version=${1#etcd-}
       [[ -e $LAB_DIR/etcd/$version/go.mod ]] || die "no etcd $version; there are: $(cd "$LAB_DIR/etcd" && echo *)"
       install_tool jq
-      provide "$1" "$(cat "$LAB_DIR/etcd/$version"/go.{mod,sum} | cksum)" build_etcd "$version"
+      provide "$1" "$(module_pin "etcd/$version")" build_etcd "$version"
       [[ $version != "$CONTROL_PLANE_ETCD" ]] || expose etcd etcdctl etcdutl
       ;;
     *) die "no such tool: $1" ;;
@@ -113,5 +134,6 @@ mkdir -p "$TOOLS" "$LAB_HOME"/{bin,mamba}
 if (($# == 0)); then
   read -ra versions <<<"$CONTROL_PLANE_ETCD ${LAB_ETCD_VERSIONS:-3.5.33 3.7.1}"
   set -- protoc just shellcheck kubernetes runtime debian "${versions[@]/#/etcd-}"
+  [[ $LAB_NETWORK_POLICY == 0 ]] || set -- "$@" kube-router
 fi
 for name; do install_tool "$name"; done
