@@ -23,3 +23,6 @@ if ! kubectl -n etcd-operator rollout status deployment/etcd-operator --timeout=
   kubectl -n etcd-operator logs deployment/etcd-operator --all-pods --tail=30
   die "the operator did not start"
 fi
+# A rollout is complete while the old Pods are still stopping, and one of them may still lead.
+kubectl -n etcd-operator get pods -o 'jsonpath={.items[?(@.metadata.deletionTimestamp)].metadata.name}' |
+  xargs -r kubectl -n etcd-operator delete pod --ignore-not-found >/dev/null

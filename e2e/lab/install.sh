@@ -30,9 +30,11 @@ expose() {
 conda() { provide "$1" "${*:2}" fetch_conda "${@:2}"; }
 fetch_conda() {
   need micromamba "to fetch ${prefix##*/} from conda-forge (see mamba.readthedocs.io)"
-  # Its own HOME, or it would list the environment in the user's.
+  # Its own HOME, or it would list the environment in the user's. Their mirror and proxy settings still count.
+  local settings=()
+  [[ ! -e ~/.condarc ]] || settings=(--rc-file ~/.condarc)
   HOME=$LAB_HOME/mamba MAMBA_ROOT_PREFIX=$LAB_HOME/mamba \
-    micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "$@" >/dev/null
+    micromamba create "${settings[@]}" -q -y -p "$prefix" --override-channels -c conda-forge "$@" >/dev/null
 }
 
 # Unpacked, not installed: installing would start system services.
