@@ -1,0 +1,26 @@
+//! What scenarios are made of.
+//!
+//! A [`Scenario`] gets a [`Ctx`]: a namespace of its own, in which it creates a [`Cluster`], starts a [`Writer`], does
+//! something to the cluster, and waits with [`eventually`] for what should follow.
+
+mod cluster;
+mod command;
+mod conditions;
+mod context;
+mod etcd;
+mod lab;
+mod report;
+pub mod runner;
+mod scenario;
+mod wait;
+mod writer;
+
+pub use cluster::Cluster;
+pub use command::{kubectl, run};
+pub use conditions::Conditions;
+pub use context::{Ctx, DEFAULT_VERSION, OPERATOR};
+pub use etcd::{Dialer, Listed};
+pub use lab::Lab;
+pub use scenario::{Needs, Scenario, isolated};
+pub use wait::{during, eventually, eventually_within};
+pub use writer::{Writer, Writes};
