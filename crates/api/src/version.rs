@@ -96,7 +96,8 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(3);
         let mut read = 0;
         for _ in 0..20_000 {
-            let tail: String = (0..rng.usize(..7)).filter_map(|_| rng.choice("0169..-vé".chars().collect::<Vec<_>>())).collect();
+            let tail: String =
+                (0..rng.usize(..7)).filter_map(|_| rng.choice("0169..-vé".chars().collect::<Vec<_>>())).collect();
             if let Ok(version) = format!("3.{tail}").parse::<Version>() {
                 assert_eq!(version.to_string().parse(), Ok(version));
                 read += 1;

@@ -1,0 +1,47 @@
+//! The decisions of etcd-operator, as pure functions: no client, no clock and no runtime.
+//!
+//! ```text
+//! Facts --(Clocks)--> Observation --+-- cluster::next --+--> Decision { step, hold }
+//!                     (diagnosis)   +-- member::next ---+        |
+//!                                   +-- report                  gate: the only maker of permits
+//! ```
+//!
+//! A shell gathers [`Facts`], asks a planner for a [`Step`], looks again as closely as [`Step::look`] demands, and
+//! carries out the step that the closer look yields. Every step is safe to repeat, and to be killed in the middle of.
+//! The operator and the simulator are two such shells over this same code.
+
+pub mod budget;
+mod clocks;
+pub mod cluster;
+mod diagnosis;
+mod facts;
+#[cfg(test)]
+mod fixture;
+pub mod gate;
+mod heal;
+mod ids;
+pub mod last_words;
+pub mod member;
+mod observation;
+mod record;
+pub mod report;
+mod step;
+mod ticket;
+pub mod upgrade;
+
+pub use clocks::Clocks;
+pub use diagnosis::{Fault, Response};
+pub use facts::{
+    Answer, Budget, Container, Exit, Facts, Listed, Member, Node, Object, Pod, Pulse, Status, Template, Vitals, Volume,
+    Wish,
+};
+pub use ids::{ClusterId, MemberId};
+pub use observation::{Membership, Observation};
+pub use record::{Claim, Entry, Founding, HealEntry, Record, Stage, Verb};
+pub use step::{Change, Decision, Hold, Look, Note, Step};
+pub use ticket::{PeerUrls, Ticket};
+
+/// The smallest majority of `voters`.
+pub fn majority(voters: usize) -> usize {
+    voters / 2 + 1
+}

@@ -1,0 +1,168 @@
+//! The cluster planner: the first formation, how many members there are, and which etcd members belong to nobody.
+
+pub(crate) mod formation;
+mod rebuild;
+pub(crate) mod turn;
+
+use api::{Medium, Reason, Span, names};
+
+use crate::{Change, Decision, Entry, Hold, Observation, Stage, Step, gate, step::Ruling, upgrade};
+
+/// The order of the rules is the policy.
+pub fn next(seen: &Observation) -> Decision {
+    if seen.wish.suspend {
+        return Decision::held(Reason::Suspended, "spec.suspend is true");
+    }
+    if !seen.recorded || seen.record.retired {
+        return Decision::first([&(|| formation::begin(seen)) as &dyn Fn() -> Ruling]);
+    }
+    if let Err(hold) = check_peer_tls(seen) {
+        return Decision { step: None, hold: Some(hold) };
+    }
+    Decision::first([
+        &(|| formation::complete(seen)) as &dyn Fn() -> Ruling,
+        &|| park(seen),
+        &|| create_members(seen),
+        &|| grow(seen),
+        &|| remove_orphans(seen),
+        &|| clear_away(seen),
+        &|| prune_kept_volumes(seen),
+        &|| finish_heals(seen),
+        &|| track_version(seen),
+    ])
+}
+
+/// The mode is immutable, but a cluster can be created again over retained volumes with another.
+pub(crate) fn check_peer_tls(seen: &Observation) -> Result<(), Hold> {
+    if !seen.record.is_formed() || seen.record.peer_tls == seen.wish.peer_urls.tls {
+        return Ok(());
+    }
+    let mode = if seen.record.peer_tls { "Managed" } else { "Disabled" };
+    let message = format!("the retained volumes need spec.tls.peer.mode: {mode}; create the cluster again with that");
+    Err(Hold::new(Reason::InvalidSpec, message))
+}
+
+fn park(seen: &Observation) -> Ruling {
+    let wanted = seen.wish.replicas == 0;
+    if !seen.record.is_formed() || seen.record.parked == wanted {
+        return Ok(None);
+    }
+    if wanted && let Some(entry) = seen.record.active().find(|entry| entry.medium == Medium::Memory) {
+        let message = format!("wants to park, but {} holds its data in memory; raise spec.replicas", entry.name);
+        return Err(Hold::new(Reason::MemoryCannotStop, message));
+    }
+    Step::write(&seen.record, if wanted { Change::Park } else { Change::Wake }, |record| record.parked = wanted)
+}
+
+/// A member that is out gets its object back too while it has a Pod or a PVC, since that is what deletes them.
+fn create_members(seen: &Observation) -> Ruling {
+    let missing = seen.members.iter().filter(|member| member.object.is_none()).find(|member| {
+        let has_remains =
+            member.pod.as_ref().is_some_and(|pod| pod.terminating.is_none()) || member.live_volume().is_some();
+        seen.entry(member).is_some_and(|entry| entry.stage != Stage::Out || has_remains)
+    });
+    Ok(missing.map(|member| Step::CreateMember(member.name.clone())))
+}
+
+fn grow(seen: &Observation) -> Ruling {
+    let staying = turn::staying(seen).count();
+    let predecessor = turn::next_to_supersede(seen);
+    if !seen.record.is_formed()
+        || seen.wish.replicas == 0
+        || staying >= seen.wish.replicas + usize::from(predecessor.is_some())
+    {
+        return Ok(None);
+    }
+    if seen.membership.is_none() {
+        return Err(Hold::new(Reason::QuorumLost, "wants to add a member, but cannot read etcd's membership"));
+    }
+    // A name that someone has given to an object of their own is skipped.
+    let free = (seen.record.next_serial..u32::MAX)
+        .find(|serial| seen.member(&names::member(&seen.wish.name, *serial)).is_none());
+    let Some(serial) = free else { return Ok(None) };
+    let name = names::member(&seen.wish.name, serial);
+    let mut entry = Entry::new(name.clone(), Stage::Joiner, seen.wish.medium, seen.wish.storage_class.clone());
+    entry.succeeds = predecessor.filter(|_| staying == seen.wish.replicas).map(|member| member.name.clone());
+    Step::write(&seen.record, Change::Enroll(name), |record| {
+        record.roster.push(entry);
+        record.next_serial = serial + 1;
+    })
+}
+
+fn remove_orphans(seen: &Observation) -> Ruling {
+    let Some(orphan) = seen.orphans().next().filter(|_| seen.record.is_formed()) else { return Ok(None) };
+    let wish = format!("remove {} ({}), which no EtcdMember stands for", orphan.id, orphan.peer_urls.join(","));
+    if !seen.wish.self_heal.enabled {
+        return Err(Hold::new(Reason::OrphanMember, "spec.selfHeal.enabled is false").of(&wish));
+    }
+    gate::may_remove_orphan(seen, orphan).map(|permit| Some(Step::Remove(permit))).map_err(|hold| hold.of(&wish))
+}
+
+/// Deletes the EtcdMembers that are out, and then forgets them.
+fn clear_away(seen: &Observation) -> Ruling {
+    for member in &seen.members {
+        let is_out = seen.entry(member).is_some_and(|entry| entry.stage == Stage::Out);
+        // An operator that acted on an old look can make an object for a member that is already forgotten.
+        let is_forgotten =
+            seen.entry(member).is_none() && seen.serial(member).is_some_and(|it| it < seen.record.next_serial);
+        match &member.object {
+            Some(object) if !object.deleting && (is_out || (is_forgotten && object.owned)) => {
+                return Ok(Some(Step::DeleteMember(member.name.clone())));
+            }
+            None if is_out => {
+                return Step::write(&seen.record, Change::Forget(member.name.clone()), |record| {
+                    record.roster.retain(|entry| entry.name != member.name);
+                });
+            }
+            _ if is_forgotten => {
+                if let Some(permit) = gate::may_discard_pod(seen, member, Reason::Leaving) {
+                    return Ok(Some(Step::DeletePod(permit)));
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(None)
+}
+
+fn prune_kept_volumes(seen: &Observation) -> Ruling {
+    let kept = seen.members.iter().filter(|member| member.volume.as_ref().is_some_and(|it| it.kept && !it.terminating));
+    let bound = usize::try_from(seen.wish.self_heal.keep_corrupt_volumes).unwrap_or(0);
+    Ok(kept.rev().skip(bound).find_map(|member| gate::may_delete_data(seen, member)).map(Step::DeleteVolume))
+}
+
+fn finish_heals(seen: &Observation) -> Ruling {
+    let healthy = seen.healthy_voters().filter(|member| seen.fault(member).is_none()).count();
+    if healthy < seen.wish.replicas.max(seen.voters()).max(1) || !seen.record.claims.is_empty() {
+        return Ok(None);
+    }
+    if let Some(heal) = seen.record.heals.iter().find(|heal| heal.finished_at.is_none()) {
+        let took = Span(seen.since(heal.started_at));
+        let message = format!("Every voter is healthy again, {took} after the heal of {} began", heal.member);
+        return Step::write(&seen.record, Change::Healed(message), |record| {
+            record.heals.iter_mut().for_each(|heal| heal.finished_at = heal.finished_at.or(Some(seen.now)));
+        });
+    }
+    let stable = seen.wish.self_heal.stable_after.0;
+    let is_due = |heal: &crate::HealEntry| !heal.proven && heal.finished_at.is_some_and(|at| seen.since(at) >= stable);
+    if !seen.record.heals.iter().any(is_due) {
+        return Ok(None);
+    }
+    Step::write(&seen.record, Change::Tidy, |record| {
+        record.heals.iter_mut().for_each(|heal| heal.proven |= is_due(heal))
+    })
+}
+
+fn track_version(seen: &Observation) -> Ruling {
+    let versions: Vec<api::Version> =
+        seen.healthy_voters().filter_map(|it| it.status()?.version.parse().ok()).collect();
+    let all_answered = versions.len() == seen.voters() && seen.record.is_formed();
+    let oldest = versions.into_iter().min_by_key(|version| (version.minor, version.patch)).filter(|_| all_answered);
+    if oldest.is_some() && oldest != seen.record.version {
+        return Step::write(&seen.record, Change::Tidy, |record| record.version = oldest);
+    }
+    seen.record.version.as_ref().map_or(Ok(()), |running| upgrade::check(running, &seen.wish.version)).map(|()| None)
+}
+
+#[cfg(test)]
+mod tests;

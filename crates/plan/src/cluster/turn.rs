@@ -1,0 +1,149 @@
+//! Whose turn it is to leave or to restart. The cluster planner says so, and the member carries it out.
+//!
+//! Nothing here is stored until the member claims its step, so a new target is accepted in mid-flight.
+
+use std::cmp::Reverse;
+
+use api::{HealAction, Medium, Reason};
+
+use crate::{Hold, Member, Observation, Response, Stage, Verb, heal};
+
+/// Why a member is to leave.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Departure {
+    Claimed(Reason),
+    Heal(Reason),
+    Deleted,
+    /// It is not a voter yet, and a fresh one with the present spec is quicker than mending it.
+    Withdrawn,
+    Superseded,
+    Surplus,
+}
+
+/// A reason of the member's own to leave, whatever the cluster's size.
+fn own_departure(seen: &Observation, member: &Member) -> Result<Option<Departure>, Hold> {
+    if let Some(claim) = seen.record.claim(&member.name).filter(|claim| claim.verb == Verb::Remove) {
+        return Ok(Some(Departure::Claimed(claim.cause)));
+    }
+    let heal = heal::due(seen, member);
+    if let (Ok(Some(HealAction::Replace)), Some(fault)) = (&heal, seen.fault(member)) {
+        return Ok(Some(Departure::Heal(fault.reason)));
+    }
+    if member.is_deleted() {
+        return Ok(Some(Departure::Deleted));
+    }
+    if is_joining(seen, member) && (member.is_outdated() || has_old_storage(seen, member)) {
+        return Ok(Some(Departure::Withdrawn));
+    }
+    heal.map(|_| None)
+}
+
+pub(crate) fn departure(seen: &Observation, member: &Member) -> Result<Option<Departure>, Hold> {
+    let own = own_departure(seen, member);
+    if matches!(own, Ok(Some(_))) {
+        return own;
+    }
+    match surplus(seen) {
+        Some((victim, why)) if victim.name == member.name => Ok(Some(why)),
+        _ => own,
+    }
+}
+
+fn is_joining(seen: &Observation, member: &Member) -> bool {
+    let is_joiner = seen.entry(member).is_some_and(|entry| entry.stage == Stage::Joiner);
+    is_joiner || seen.listed(member).is_some_and(|listed| listed.learner)
+}
+
+/// The members that count towards `replicas`. A working voter stops counting as soon as it is to leave, so that its
+/// successor comes first. Any other counts until its removal is claimed, so none is made while the gate refuses that.
+pub(crate) fn staying(seen: &Observation) -> impl Iterator<Item = &Member> {
+    seen.active().map(|(member, _)| member).filter(|member| match own_departure(seen, member) {
+        Ok(Some(Departure::Claimed(_))) => false,
+        Ok(Some(_)) => member.is_suspended() || !seen.is_voter(member) || seen.is_down(member),
+        Ok(None) | Err(_) => true,
+    })
+}
+
+fn has_old_storage(seen: &Observation, member: &Member) -> bool {
+    let Some(entry) = seen.entry(member) else { return false };
+    let wanted = &seen.wish.storage_class;
+    let has_class = *wanted == entry.storage_class || member.volume.as_ref().is_some_and(|it| it.class == *wanted);
+    entry.medium != seen.wish.medium || (entry.medium == Medium::Pvc && wanted.is_some() && !has_class)
+}
+
+/// A Memory member that fails for want of another image or other resources keeps its data if it gets them in place.
+pub(crate) fn is_correctable(seen: &Observation, member: &Member) -> bool {
+    let differs = member.live_pod().is_some_and(|pod| {
+        (pod.template.image, pod.template.resources) != (member.wanted.image, member.wanted.resources)
+    });
+    let has_data = seen.entry(member).is_some_and(|it| it.medium == Medium::Memory && it.stage == Stage::Revoked);
+    has_data && differs && seen.fault(member).is_some_and(|fault| fault.response == Response::NeedsFix)
+}
+
+/// Whether only a new member can give this one the present spec.
+pub(crate) fn needs_superseding(seen: &Observation, member: &Member) -> bool {
+    let in_memory = seen.entry(member).is_some_and(|entry| entry.medium == Medium::Memory);
+    has_old_storage(seen, member) || (in_memory && member.is_outdated() && !is_correctable(seen, member))
+}
+
+/// Some member has the present spec and cannot run with it, so that spec should spread no further.
+pub(crate) fn spec_is_failing(seen: &Observation) -> bool {
+    seen.active().any(|(member, _)| {
+        let fails =
+            seen.fault(member).is_some_and(|it| it.response == Response::NeedsFix || it.reason == Reason::CrashLoop);
+        fails && !member.is_outdated()
+    })
+}
+
+/// The lowest goes first: the unhealthy, then those that share a node or a zone, the newest, and the leader last.
+fn order(seen: &Observation, member: &Member) -> impl Ord + use<> {
+    let sharing = |place: fn(&crate::Node) -> Option<&String>| {
+        let own = member.node.as_ref().and_then(place);
+        Reverse(seen.active().filter(|(it, _)| own.is_some() && it.node.as_ref().and_then(place) == own).count())
+    };
+    let crowding = (sharing(|node| Some(&node.name)), sharing(|node| node.zone.as_ref()));
+    (seen.is_healthy(member), !seen.is_down(member), seen.is_leader(member), crowding, Reverse(seen.serial(member)))
+}
+
+pub(crate) fn next_to_supersede(seen: &Observation) -> Option<&Member> {
+    let has_successor = |member: &Member| seen.record.active().any(|it| it.succeeds.as_ref() == Some(&member.name));
+    let outdated = staying(seen).filter(|it| seen.is_voter(it) && !it.is_suspended() && needs_superseding(seen, it));
+    outdated.min_by_key(|member| (!seen.is_down(member), !has_successor(member), order(seen, member)))
+}
+
+fn surplus(seen: &Observation) -> Option<(&Member, Departure)> {
+    let extra = staying(seen).count().checked_sub(seen.wish.replicas).filter(|extra| *extra > 0)?;
+    if seen.membership.is_none() || seen.wish.replicas == 0 {
+        return None;
+    }
+    if let Some(predecessor) = next_to_supersede(seen).filter(|_| extra == 1) {
+        // One that is only down for a moment would otherwise be lost to a spec on which no successor can run.
+        let is_premature = seen.is_down(predecessor) && spec_is_failing(seen);
+        return (!is_premature).then_some((predecessor, Departure::Superseded));
+    }
+    let candidates = staying(seen).filter(|member| !member.is_suspended());
+    let victim = candidates.min_by_key(|it| (!is_joining(seen, it), seen.listed(it).is_some(), order(seen, it)))?;
+    Some((victim, Departure::Surplus))
+}
+
+/// The PVC member that gets the present spec next. A roll stops at the first member that does not come back.
+pub(crate) fn next_to_restart(seen: &Observation) -> Option<&Member> {
+    let members = || seen.active().map(|(member, _)| member).filter(|member| !seen.is_resting(member));
+    let can_restart = |member: &&Member| {
+        let is_hopeless = seen.fault(member).is_some_and(|fault| fault.response != Response::LeaveAlone);
+        let is_eligible = seen.is_voter(member) && !member.is_suspended() && !member.node_is_lost() && !is_hopeless;
+        is_eligible && member.is_outdated() && !needs_superseding(seen, member)
+    };
+    let next = members().filter(can_restart).min_by_key(|member| order(seen, member))?;
+    let is_settled = staying(seen).count() == seen.wish.replicas && seen.active().count() == seen.wish.replicas;
+    let may_lag = |member: &Member| member.name == next.name || (member.is_outdated() && !seen.is_healthy(next));
+    let others_are_back = members().all(|member| seen.is_ready(member) || may_lag(member));
+    (is_settled && others_are_back).then_some(next)
+}
+
+/// The voter that a leader hands over to: one that is not about to be disturbed itself, if there is any.
+pub(crate) fn heir<'a>(seen: &'a Observation, leader: &Member) -> Option<&'a Member> {
+    let stays = |member: &Member| staying(seen).any(|it| it.name == member.name);
+    let others = seen.healthy_voters().filter(|member| member.name != leader.name);
+    others.max_by_key(|it| (stays(it), !it.is_outdated() && !has_old_storage(seen, it), Reverse(seen.serial(it))))
+}

@@ -1,0 +1,282 @@
+//! What a shell gathers from Kubernetes and etcd, as plain values with no judgement in them.
+
+use std::time::Duration;
+
+use api::{Medium, Reason, SelfHeal, Version};
+use jiff::Timestamp;
+
+use crate::{ClusterId, MemberId, PeerUrls, Record, Ticket, last_words::Words};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Facts {
+    pub now: Timestamp,
+    pub wish: Wish,
+    pub record: Option<Record>,
+    /// One for each name that is in the roster or on any object of the cluster.
+    pub members: Vec<Member>,
+    pub budget: Option<Budget>,
+}
+
+/// What the EtcdCluster asks for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Wish {
+    pub name: String,
+    pub created_at: Timestamp,
+    pub generation: i64,
+    pub replicas: usize,
+    pub version: Version,
+    pub medium: Medium,
+    pub storage_class: Option<String>,
+    pub self_heal: SelfHeal,
+    pub suspend: bool,
+    pub peer_urls: PeerUrls,
+    /// A digest of all in the spec that founders are made from.
+    pub founding_digest: String,
+    /// The cluster ID in the status. It can only ever stop a formation.
+    pub reported_cluster_id: Option<ClusterId>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Member {
+    pub name: String,
+    pub object: Option<Object>,
+    /// The Pod that the present spec would give it.
+    pub wanted: Template,
+    pub pod: Option<Pod>,
+    pub volume: Option<Volume>,
+    /// The node that its Pod is on or, with no scheduled Pod, the one that it last ran on.
+    pub node: Option<Node>,
+    /// What the present run of its container said to the latest probe, if it was asked.
+    pub answer: Option<Answer>,
+    /// Its log shows that it cannot look up its peers.
+    pub lookups_fail: bool,
+}
+
+/// The EtcdMember.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Object {
+    /// This EtcdCluster controls it.
+    pub owned: bool,
+    /// It belongs to an earlier EtcdCluster of the same name, and is on its way out.
+    pub leftover: bool,
+    pub deleting: bool,
+    pub paused: bool,
+    pub suspend: bool,
+    /// The restarts of its present Pod that no longer count.
+    pub forgiven_restarts: u32,
+}
+
+/// Digests of a Pod's spec, split by what Kubernetes can change in a running Pod.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Template {
+    pub fixed: u64,
+    pub image: u64,
+    pub resources: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pod {
+    pub uid: String,
+    pub template: Template,
+    pub ticket: Option<Ticket>,
+    /// Its address is in the peer Service's endpoints, so DNS knows its name.
+    pub published: bool,
+    /// It is being deleted, and its grace period ends at this time.
+    pub terminating: Option<Timestamp>,
+    /// It has ended for good, as after an eviction by the kubelet.
+    pub failed: bool,
+    /// Kubernetes counts it as ready, so it is in the client Service and in the budget.
+    pub ready: bool,
+    /// Its readiness gate is open, and was opened after this many deaths of the container.
+    pub serving: Option<u32>,
+    pub container: Container,
+    pub restarts: u32,
+    /// How the container last ended.
+    pub exit: Option<Exit>,
+}
+
+/// The etcd container, as the kubelet last reported it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Container {
+    Creating,
+    /// Scheduled, pulled, and waiting for its ticket.
+    Held,
+    /// Kubernetes cannot start it, for this reason and in these words.
+    Blocked(Reason, String),
+    Running {
+        since: Timestamp,
+        ready: bool,
+    },
+    Exited,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Exit {
+    pub code: i32,
+    pub out_of_memory: bool,
+    pub ran_for: Duration,
+    pub words: Option<Words>,
+    /// The telling lines of its log.
+    pub log: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Volume {
+    pub uid: String,
+    pub class: Option<String>,
+    /// It is being deleted, or the garbage collector is about to.
+    pub terminating: bool,
+    pub lost: bool,
+    pub kept: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Node {
+    pub name: String,
+    /// It is not Ready, or no longer exists.
+    pub lost: bool,
+    /// It is cordoned or being deleted.
+    pub closed: bool,
+    pub zone: Option<String>,
+    pub hold_until: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Answer {
+    /// What it said on the client port. A member that started without quorum says nothing there.
+    pub status: Option<Status>,
+    /// What it said on the metrics port. Asked only of a member that is not in step.
+    pub pulse: Option<Pulse>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Status {
+    pub cluster_id: ClusterId,
+    pub member_id: MemberId,
+    pub leader: Option<MemberId>,
+    pub learner: bool,
+    pub applied: u64,
+    /// It just served a linearizable read: it reaches a leader with quorum, and has applied all that was committed.
+    pub in_step: bool,
+    /// The members that it listed after that read. Learners list none.
+    pub listed: Option<Vec<Listed>>,
+    pub version: String,
+    pub db_size: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Pulse {
+    /// No reply in time. The kernel accepts connections for a frozen process, so this is what one looks like.
+    Silent,
+    /// The port is closed. etcd opens it only after it has loaded its database.
+    Closed,
+    Alive(Vitals),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Vitals {
+    pub member_id: Option<MemberId>,
+    pub has_leader: Option<bool>,
+    pub applied: u64,
+    pub defragmenting: bool,
+    pub receiving_snapshot: bool,
+}
+
+/// A member in etcd's own list.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Listed {
+    pub id: MemberId,
+    pub peer_urls: Vec<String>,
+    pub started: bool,
+    pub learner: bool,
+}
+
+/// The PodDisruptionBudget.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Budget {
+    pub min_available: usize,
+    /// The ready Pods that its status counts, if that status is of the present spec.
+    pub counted: Option<usize>,
+    /// Pods whose eviction has been granted.
+    pub evicting: Vec<String>,
+}
+
+impl Listed {
+    /// The name that its peer URL gives it, if that URL is one of ours.
+    pub fn name(&self, urls: &PeerUrls) -> Option<&str> {
+        self.peer_urls.iter().find_map(|url| urls.member(url))
+    }
+}
+
+impl Pod {
+    /// How often the container has ended. This names a run, even before the kubelet reports that the run began.
+    pub fn deaths(&self) -> u32 {
+        let between_runs = self.exit.is_some() && !matches!(self.container, Container::Running { .. });
+        self.restarts + u32::from(between_runs)
+    }
+
+    pub fn is_going(&self) -> bool {
+        self.terminating.is_some() || self.failed
+    }
+
+    /// The kubelet's probe passes.
+    pub fn probe_passes(&self) -> bool {
+        matches!(self.container, Container::Running { ready: true, .. })
+    }
+}
+
+impl Member {
+    pub fn status(&self) -> Option<&Status> {
+        self.answer.as_ref()?.status.as_ref()
+    }
+
+    pub fn pulse(&self) -> Option<&Pulse> {
+        self.answer.as_ref()?.pulse.as_ref()
+    }
+
+    pub fn vitals(&self) -> Option<&Vitals> {
+        match self.pulse()? {
+            Pulse::Alive(vitals) => Some(vitals),
+            Pulse::Silent | Pulse::Closed => None,
+        }
+    }
+
+    /// A process answered at its address, on either port.
+    pub fn answers(&self) -> bool {
+        self.status().is_some() || self.vitals().is_some()
+    }
+
+    pub fn has_leader(&self) -> Option<bool> {
+        self.status().map(|status| status.leader.is_some()).or_else(|| self.vitals()?.has_leader)
+    }
+
+    pub fn applied(&self) -> Option<u64> {
+        self.status().map(|status| status.applied).or_else(|| Some(self.vitals()?.applied))
+    }
+
+    /// Its Pod, unless that is terminating or has failed.
+    pub fn live_pod(&self) -> Option<&Pod> {
+        self.pod.as_ref().filter(|pod| !pod.is_going())
+    }
+
+    /// Its PVC, unless that is terminating or kept for inspection.
+    pub fn live_volume(&self) -> Option<&Volume> {
+        self.volume.as_ref().filter(|volume| !volume.terminating && !volume.kept)
+    }
+
+    pub fn is_outdated(&self) -> bool {
+        self.live_pod().is_some_and(|pod| pod.template != self.wanted)
+    }
+
+    pub fn is_deleted(&self) -> bool {
+        self.object.as_ref().is_some_and(|object| object.deleting && !object.leftover)
+    }
+
+    pub fn is_suspended(&self) -> bool {
+        self.object.as_ref().is_some_and(|object| object.suspend)
+    }
+
+    pub fn node_is_lost(&self) -> bool {
+        self.node.as_ref().is_some_and(|node| node.lost)
+    }
+}

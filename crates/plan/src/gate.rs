@@ -1,0 +1,253 @@
+//! The quorum gate. Every addition, promotion, removal, restart and deletion of data needs a [`Permit`], and only this
+//! file can make one.
+//!
+//! V is the voters that etcd lists after a linearizable read, and H those of them that are healthy. The gate reads
+//! etcd's own answers and never a status field, which lags. A shell acts only on a permit from a fresh look.
+
+use std::time::Duration;
+
+use api::{Medium, Reason};
+
+use crate::{Container, Hold, Listed, Member, MemberId, Observation, Stage, Verb, majority};
+
+/// For how long a successor must have found no room before its predecessor makes some.
+const NO_ROOM_AFTER: Duration = Duration::from_secs(15);
+
+/// Leave to do what `T` says.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Permit<T>(T);
+
+impl<T> std::ops::Deref for Permit<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Add {
+    pub member: String,
+    pub peer_url: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Promote {
+    pub member: String,
+    pub id: MemberId,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Remove {
+    /// The member's name or, for an orphan, its ID.
+    pub member: String,
+    pub id: MemberId,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DeletePod {
+    pub member: String,
+    pub uid: String,
+    pub cause: Reason,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DeleteVolume {
+    pub member: String,
+    pub uid: String,
+}
+
+/// The sizes of V and H, and of H without the target.
+struct Count {
+    voters: usize,
+    healthy: usize,
+    others: usize,
+}
+
+/// Counts the voters. Nothing at all passes unless H is a majority of V.
+fn count(seen: &Observation, target: &str) -> Result<Count, Hold> {
+    let (voters, healthy) = (seen.voters(), seen.healthy_voters().count());
+    if seen.is_blind() {
+        return Err(Hold::new(Reason::EtcdUnreachable, "the operator cannot reach etcd"));
+    }
+    if !seen.record.is_formed() || healthy < majority(voters) {
+        return Err(Hold::new(Reason::QuorumLost, "no majority of the voters is healthy"));
+    }
+    Ok(Count { voters, healthy, others: seen.healthy_voters().filter(|member| member.name != target).count() })
+}
+
+fn needs_majority(healthy: usize, voters: usize) -> Result<(), Hold> {
+    if healthy >= majority(voters) {
+        return Ok(());
+    }
+    Err(Hold::new(Reason::WouldLoseQuorum, format!("only {healthy} of {voters} voters would be healthy")))
+}
+
+/// Whether a step on `target` takes nothing from H, so that it need not wait for another member's.
+pub(crate) fn may_pass(seen: &Observation, target: &Member) -> bool {
+    seen.is_down(target) || (seen.membership.is_some() && !seen.is_voter(target))
+}
+
+/// One disruption at a time. A step writes its claim and then looks again, so of two steps at least one sees the other.
+fn needs_turn(seen: &Observation, target: &Member) -> Result<(), Hold> {
+    match seen.record.claims.iter().find(|claim| claim.member != target.name) {
+        Some(claim) if !may_pass(seen, target) => {
+            Err(Hold::new(Reason::AwaitingTurn, format!("the step on {} comes first", claim.member)))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn may_add(seen: &Observation, target: &Member) -> Result<Permit<Add>, Hold> {
+    let count = count(seen, &target.name)?;
+    if count.healthy < count.voters {
+        let message =
+            format!("only {} of {} voters are healthy, and dead ones leave first", count.healthy, count.voters);
+        return Err(Hold::new(Reason::VoterUnhealthy, message));
+    }
+    if seen.membership.iter().flat_map(|all| &all.listed).any(|listed| listed.learner) {
+        return Err(Hold::new(Reason::AwaitingTurn, "another learner is joining"));
+    }
+    Ok(Permit(Add { member: target.name.clone(), peer_url: seen.wish.peer_urls.of(&target.name) }))
+}
+
+/// etcd itself promotes a learner that has since died. A promotion needs no claim: it adds one to both H and V, which
+/// takes the majority from no other step.
+pub fn may_promote(seen: &Observation, target: &Member) -> Result<Permit<Promote>, Hold> {
+    let count = count(seen, &target.name)?;
+    let listed = seen.listed(target).filter(|_| seen.is_healthy(target));
+    let listed = listed.ok_or_else(|| Hold::new(Reason::CatchingUp, "it has not caught up with the leader"))?;
+    let revoked_in_record = seen.entry(target).is_some_and(|entry| entry.stage == Stage::Revoked);
+    let revoked_on_pod = target.live_pod().and_then(|pod| pod.ticket.as_ref()).is_some_and(|it| it.is_revoked());
+    if !revoked_in_record || !revoked_on_pod {
+        return Err(Hold::new(Reason::CatchingUp, "its ticket is not revoked yet"));
+    }
+    if seen.record.claim(&target.name).is_some() {
+        return Err(Hold::new(Reason::AwaitingTurn, "another step on it comes first"));
+    }
+    needs_majority(count.others + 1, count.voters + 1)?;
+    if seen.budget.as_ref().is_some_and(|budget| budget.min_available < majority(count.voters + 1)) {
+        return Err(Hold::new(Reason::AwaitingBudget, "the PodDisruptionBudget is not raised yet"));
+    }
+    Ok(Permit(Promote { member: target.name.clone(), id: listed.id }))
+}
+
+pub fn may_remove(seen: &Observation, target: &Member, listed: &Listed) -> Result<Permit<Remove>, Hold> {
+    let count = count(seen, &target.name)?;
+    needs_turn(seen, target)?;
+    if !listed.learner {
+        if !seen.is_down(target) && count.others < seen.wish.replicas {
+            needs_no_room(seen, target, &count)?;
+        }
+        needs_majority(count.others, count.voters - 1)?;
+    }
+    Ok(Permit(Remove { member: target.name.clone(), id: listed.id }))
+}
+
+/// A healthy voter leaves ahead of its successor only where that is the one way to make room, and costs no quorum.
+fn needs_no_room(seen: &Observation, target: &Member, count: &Count) -> Result<(), Hold> {
+    let homeless = seen.active().find_map(|(member, entry)| {
+        let fault = seen.fault(member).filter(|fault| fault.reason == Reason::Unschedulable)?;
+        (entry.stage == Stage::Joiner && seen.ages(member).faulty >= NO_ROOM_AFTER).then_some((member, fault))
+    });
+    let Some((successor, fault)) = homeless else {
+        return Err(Hold::new(Reason::AwaitingSuccessor, "a healthy voter leaves only after its successor votes"));
+    };
+    // A successor with a new spec may fit nowhere at all, unless it is only its fellows that keep it out.
+    let crowded_out = ["anti-affinity", "topology spread"].iter().any(|rule| fault.detail.contains(rule));
+    let why_not = if count.voters < seen.wish.replicas.max(3) || count.healthy < count.voters {
+        "the cluster cannot spare a voter"
+    } else if target.node.as_ref().is_none_or(|node| node.lost || node.closed) {
+        "this member's node cannot take it"
+    } else if target.is_outdated() && !target.is_deleted() && !crowded_out {
+        "its new spec may not fit this member's node either; delete this member to try"
+    } else {
+        return Ok(());
+    };
+    Err(Hold::new(Reason::NoRoom, format!("its successor {} cannot be scheduled, and {why_not}", successor.name)))
+}
+
+/// An orphan is never in H, since we do not know where to ask it, so its removal passes any claim.
+pub fn may_remove_orphan(seen: &Observation, orphan: &Listed) -> Result<Permit<Remove>, Hold> {
+    count(seen, "")?;
+    Ok(Permit(Remove { member: orphan.id.to_string(), id: orphan.id }))
+}
+
+/// Ends the Pod of a member that may be running, to restart it or to leave it stopped.
+pub fn may_stop(seen: &Observation, target: &Member, verb: Verb, cause: Reason) -> Result<Permit<DeletePod>, Hold> {
+    if seen.entry(target).is_none_or(|entry| entry.medium == Medium::Memory) {
+        return Err(Hold::new(
+            Reason::MemoryCannotStop,
+            "a Memory member loses its data with its Pod; delete it instead",
+        ));
+    }
+    if target.live_volume().is_none() {
+        return Err(Hold::new(Reason::VolumeLost, "its PVC is being deleted, and would go with its Pod"));
+    }
+    let permit = pod_permit(target, cause).ok_or_else(|| Hold::new(Reason::PodLost, "it has no Pod"))?;
+    if verb == Verb::Restart && is_next_without_quorum(seen, target) {
+        return Ok(permit);
+    }
+    let count = count(seen, &target.name)?;
+    needs_turn(seen, target)?;
+    // One or two voters cannot be restarted without a pause, and an Event says so.
+    let pause_is_inevitable = verb == Verb::Restart && count.voters <= 2 && count.healthy == count.voters;
+    if !pause_is_inevitable {
+        needs_majority(count.others, count.voters)?;
+    }
+    Ok(permit)
+}
+
+/// A survivor that restarts without quorum stops answering, so that is never done to heal. But when every member runs
+/// and still there is no quorum, a corrected spec is the way out: one member at a time, the least advanced first.
+pub(crate) fn is_next_without_quorum(seen: &Observation, target: &Member) -> bool {
+    let wait = seen.wish.self_heal.unresponsive_after.0;
+    let members = || seen.active().filter(|(_, entry)| entry.stage == Stage::Revoked).map(|(member, _)| member);
+    let runs_in_vain = |member: &Member| match member.live_pod().map(|pod| &pod.container) {
+        Some(Container::Running { since, ready: false }) => {
+            member.has_leader() == Some(false) && !member.lookups_fail && seen.since(*since) >= wait
+        }
+        _ => false,
+    };
+    let next = members().filter(|member| member.is_outdated()).min_by_key(|member| member.applied());
+    seen.membership.is_none()
+        && seen.unread_for >= wait
+        && seen.record.claims.iter().all(|claim| claim.member == target.name)
+        && members().all(runs_in_vain)
+        && next.is_some_and(|next| next.name == target.name)
+}
+
+/// Ends a Pod whose going takes nothing from the cluster: the member is out or parked, or has its data on a PVC and no
+/// etcd running. This is how quorum returns, and how a corrected spec reaches three crashed members.
+pub fn may_discard_pod(seen: &Observation, target: &Member, cause: Reason) -> Option<Permit<DeletePod>> {
+    let pod = target.pod.as_ref()?;
+    let is_stopped = (pod.failed || !matches!(pod.container, Container::Running { .. })) && !target.answers();
+    let allowed = match seen.entry(target) {
+        None => seen.recorded && seen.listed(target).is_none(),
+        Some(entry) if entry.stage == Stage::Out => true,
+        Some(entry) if entry.medium == Medium::Memory => entry.stage != Stage::Revoked && pod.failed,
+        Some(_) => target.live_volume().is_some() && (seen.record.parked || is_stopped),
+    };
+    pod_permit(target, cause).filter(|_| allowed)
+}
+
+fn pod_permit(target: &Member, cause: Reason) -> Option<Permit<DeletePod>> {
+    let pod = target.pod.as_ref().filter(|pod| pod.terminating.is_none())?;
+    Some(Permit(DeletePod { member: target.name.clone(), uid: pod.uid.clone(), cause }))
+}
+
+/// etcd, asked with quorum, does not list the member. IDs never come back, so the record may keep this for good.
+pub fn is_out_of_etcd(seen: &Observation, target: &Member) -> bool {
+    seen.record.is_formed() && seen.membership.is_some() && seen.listed(target).is_none()
+}
+
+/// A volume is marked as kept only after its member was out.
+pub fn may_delete_data(seen: &Observation, target: &Member) -> Option<Permit<DeleteVolume>> {
+    let volume = target.volume.as_ref().filter(|volume| !volume.terminating)?;
+    let is_out = seen.entry(target).map_or(volume.kept && seen.recorded, |entry| entry.stage == Stage::Out);
+    is_out.then(|| Permit(DeleteVolume { member: target.name.clone(), uid: volume.uid.clone() }))
+}
+
+#[cfg(test)]
+#[path = "gate_tests.rs"]
+mod tests;

@@ -1,0 +1,66 @@
+//! What every removal and restart goes through: claim it, take the member out of service, hand over leadership, act.
+
+use api::{HealAction, Reason};
+
+use crate::{Change, Claim, Hold, Member, Observation, Step, Verb, budget, cluster::turn, gate, heal, step::Ruling};
+
+/// A disruption that the gate allows as things stand.
+pub(super) struct Disruption {
+    pub verb: Verb,
+    pub cause: Reason,
+    /// For the Event.
+    pub why: String,
+    pub heal: Option<HealAction>,
+    pub act: Step,
+}
+
+pub(super) fn carry_out(seen: &Observation, member: &Member, disruption: Disruption) -> Ruling {
+    let Disruption { verb, cause, why, heal, act } = disruption;
+    if seen.record.claim(&member.name).is_none_or(|claim| claim.verb != verb) {
+        let change = Change::Claim { verb, member: member.name.clone(), cause, why, is_heal: heal.is_some() };
+        return Step::write(&seen.record, change, |record| {
+            let pod_uid = member.pod.as_ref().filter(|_| verb != Verb::Remove).map(|pod| pod.uid.clone());
+            record.release(&member.name);
+            record.claims.push(Claim { verb, member: member.name.clone(), cause, pod_uid });
+            if let Some((action, fault)) = heal.zip(seen.fault(member)) {
+                record.remember(heal::begin(seen, member, fault, action));
+            }
+        });
+    }
+    if gate::may_pass(seen, member) {
+        return Ok(Some(act));
+    }
+    if member.live_pod().is_some_and(|pod| pod.serving.is_some()) {
+        return Ok(Some(Step::SetServing(member.name.clone(), false)));
+    }
+    if !budget::has_let_go(seen, member) {
+        return Err(Hold::new(Reason::AwaitingBudget, "waits for the PodDisruptionBudget to stop counting on it"));
+    }
+    if seen.is_leader(member)
+        && seen.is_healthy(member)
+        && let Some(heir) = turn::heir(seen, member)
+        && let Some(listed) = seen.listed(heir)
+    {
+        return Ok(Some(Step::MoveLeader { from: member.name.clone(), to: heir.name.clone(), id: listed.id }));
+    }
+    Ok(Some(act))
+}
+
+/// Whether the member has claimed a step that the gate allows now. While the gate refuses, it goes back to work.
+pub(super) fn is_under_way(seen: &Observation, member: &Member) -> bool {
+    seen.record.claim(&member.name).is_some_and(|claim| match claim.verb {
+        Verb::Remove => seen.listed(member).is_none_or(|listed| gate::may_remove(seen, member, listed).is_ok()),
+        verb => gate::may_stop(seen, member, verb, claim.cause).is_ok(),
+    })
+}
+
+/// A claim ends with its step. One that passed another also ends if its member recovers, or each would wait for the other.
+pub(super) fn release(seen: &Observation, member: &Member) -> Ruling {
+    let Some(claim) = seen.record.claim(&member.name) else { return Ok(None) };
+    let is_done = claim.verb != Verb::Remove && member.live_pod().map(|pod| &pod.uid) != claim.pod_uid.as_ref();
+    let has_recovered = seen.record.claims.first() != Some(claim) && seen.is_voter(member) && seen.is_healthy(member);
+    if !is_done && !has_recovered {
+        return Ok(None);
+    }
+    Step::write(&seen.record, Change::Release(member.name.clone()), |record| record.release(&member.name))
+}

@@ -1,0 +1,86 @@
+//! Joining: the ticket is given while the member has no data, revoked once it has, and only then may it vote.
+
+use std::time::Duration;
+
+use api::Reason;
+
+use crate::{
+    Change, Container, Entry, Hold, Member, Observation, Stage, Step, Ticket,
+    cluster::{formation, turn},
+    gate, majority,
+    step::Ruling,
+};
+
+/// For how long the founders wait for a straggler: once before they start, and once more before it loses its ticket.
+const STRAGGLER_WAIT: Duration = Duration::from_secs(15);
+
+pub(super) fn revoke(seen: &Observation, member: &Member, entry: &Entry) -> Ruling {
+    if entry.stage == Stage::Revoked {
+        let is_live = member.pod.as_ref().is_some_and(|pod| !pod.ticket.as_ref().is_some_and(Ticket::is_revoked));
+        if is_live {
+            return Ok(Some(Step::SetTicket(member.name.clone(), Ticket::revoked(&seen.wish.peer_urls, &member.name))));
+        }
+        // A record that was written by hand may leave the IDs out.
+        let learnt = seen.listed(member).filter(|_| entry.id.is_none()).map(|listed| listed.id);
+        let Some(id) = learnt else { return Ok(None) };
+        return Step::write(&seen.record, Change::Tidy, |record| {
+            record.edit(&member.name, |entry| entry.id = Some(id))
+        });
+    }
+    let Some(listed) = seen.listed(member).filter(|_| seen.record.is_formed()) else { return Ok(None) };
+    let has_data = listed.started || seen.own_status(member).is_some();
+    let formed_at = seen.record.founding.as_ref().and_then(|founding| founding.formed_at);
+    let is_late = entry.stage == Stage::Founder && formed_at.is_none_or(|at| seen.since(at) >= STRAGGLER_WAIT);
+    if !has_data && !is_late {
+        return Ok(None);
+    }
+    Step::write(&seen.record, Change::Revoke(member.name.clone()), |record| {
+        record.edit(&member.name, |entry| formation::revoke(seen, member, entry));
+    })
+}
+
+pub(super) fn join(seen: &Observation, member: &Member, entry: &Entry) -> Ruling {
+    let is_leaving = seen.record.is_formed() && matches!(turn::departure(seen, member), Ok(Some(_)));
+    if is_leaving || seen.is_resting(member) {
+        return Ok(None);
+    }
+    match entry.stage {
+        Stage::Founder => Ok(found(seen, member)),
+        Stage::Joiner => enter(seen, member),
+        _ if seen.listed(member).is_some_and(|listed| listed.learner) => {
+            gate::may_promote(seen, member).map(|it| Some(Step::Promote(it))).map_err(|hold| hold.of("promote it"))
+        }
+        _ => Ok(None),
+    }
+}
+
+/// A name that is looked up before it is published stays unknown for as long as DNS caches the denial.
+fn can_start(member: &Member) -> bool {
+    member.live_pod().is_some_and(|pod| pod.published && (pod.container == Container::Held || pod.ticket.is_some()))
+}
+
+/// Once the cluster has formed, no Pod gets a founder's ticket: it may be the empty heir of one that voted.
+fn found(seen: &Observation, member: &Member) -> Option<Step> {
+    let founding = seen.record.founding.as_ref().filter(|it| it.spec == seen.wish.founding_digest)?;
+    if seen.record.is_formed() || !can_start(member) || member.live_pod()?.ticket.is_some() {
+        return None;
+    }
+    let (all, ready) = (seen.active().count(), seen.active().filter(|(it, _)| can_start(it)).count());
+    let go = ready == all || (ready >= majority(all) && seen.since(founding.started_at) >= STRAGGLER_WAIT);
+    let ticket = || Ticket::founding(&seen.wish.peer_urls, seen.record.active().map(|entry| entry.name.as_str()));
+    go.then(|| Step::SetTicket(member.name.clone(), ticket()))
+}
+
+/// The learner is added before its container first starts, since each failed start costs the kubelet's back-off.
+fn enter(seen: &Observation, member: &Member) -> Ruling {
+    let Some(pod) = member.live_pod().filter(|_| can_start(member)) else { return Ok(None) };
+    let Some(membership) = &seen.membership else {
+        return Err(Hold::new(Reason::QuorumLost, "wants to join, but cannot read etcd's membership"));
+    };
+    if seen.listed(member).is_none() {
+        return gate::may_add(seen, member).map(|it| Some(Step::AddLearner(it))).map_err(|hold| hold.of("join"));
+    }
+    let ticket = Ticket::joining(&seen.wish.peer_urls, &membership.listed);
+    let is_due = pod.ticket.as_ref().is_none_or(|given| *given != ticket && !given.is_revoked());
+    Ok(is_due.then(|| Step::SetTicket(member.name.clone(), ticket)))
+}

@@ -1,0 +1,54 @@
+//! The member planner: one member's Pod and PVC, its joining, its healing and its leaving.
+
+mod disrupt;
+mod join;
+mod leave;
+mod repair;
+mod serving;
+
+use api::Reason;
+
+use crate::{Decision, Observation, Stage, Step, cluster, step::Ruling};
+
+/// The order of the rules is the policy.
+pub fn next(seen: &Observation, name: &str) -> Decision {
+    let Some((member, object)) = seen.member(name).and_then(|member| Some((member, member.object.as_ref()?))) else {
+        return Decision::default();
+    };
+    if object.leftover {
+        return Decision::default();
+    }
+    let Some(entry) = seen.entry(member) else {
+        if !seen.recorded && object.owned {
+            return Decision::held(Reason::RecordMissing, "the cluster's record is missing");
+        }
+        if object.deleting {
+            return Decision { step: Some(Step::LetGo(name.into())), hold: None };
+        }
+        let message = "the operator did not make this member and will not join it; delete it, and raise spec.replicas";
+        return Decision::held(Reason::NotInRoster, message);
+    };
+    if seen.wish.suspend || object.suspend {
+        return Decision::held(Reason::Suspended, "spec.suspend is true");
+    }
+    if seen.record.retired || cluster::check_peer_tls(seen).is_err() {
+        return Decision::default();
+    }
+    if entry.stage == Stage::Out {
+        return Decision { step: leave::clean_up(seen, member, entry), hold: None };
+    }
+    Decision::first([
+        &(|| join::revoke(seen, member, entry)) as &dyn Fn() -> Ruling,
+        &|| disrupt::release(seen, member),
+        &|| serving::close(seen, member),
+        &|| repair::correct(seen, member, entry),
+        &|| leave::leave(seen, member),
+        &|| repair::stop(seen, member, entry),
+        &|| repair::provide(seen, member, entry),
+        &|| join::join(seen, member, entry),
+        &|| serving::open(seen, member, entry),
+    ])
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,82 @@
+//! The Pod and the PVC of a member that stays: making them, correcting them, restarting and stopping.
+
+use api::{HealAction, Medium, Reason};
+
+use super::disrupt::{self, Disruption};
+use crate::{
+    Container, Entry, Member, Observation, Response, Stage, Step, Ticket, Verb, cluster::turn, gate, heal, step::Ruling,
+};
+
+/// A member that has crashed this often is not coming back by itself.
+const HOPELESS_RESTARTS: u32 = 2;
+
+/// Gives a member that is not running a Pod that can.
+pub(super) fn correct(seen: &Observation, member: &Member, entry: &Entry) -> Ruling {
+    let Some(pod) = &member.pod else { return Ok(None) };
+    let discard = |cause| Ok(gate::may_discard_pod(seen, member, cause).map(Step::DeletePod));
+    if seen.record.parked {
+        return discard(Reason::Parked);
+    }
+    if pod.failed {
+        return discard(Reason::PodLost);
+    }
+    let fault = seen.fault(member).map(|fault| fault.response);
+    let is_mendable = matches!(fault, Some(Response::NeedsFix | Response::ReplaceAfterRestarts));
+    let has_never_run = pod.exit.is_none() && pod.container == Container::Creating && !member.node_is_lost();
+    // A spec that has broken one member must not reach another that a single crash has taken down for a moment.
+    let may_recover = pod.container == Container::Exited && seen.recent_restarts(member) < HOPELESS_RESTARTS;
+    let is_due =
+        member.is_outdated() && (is_mendable || has_never_run) && !(may_recover && turn::spec_is_failing(seen));
+    match entry.medium {
+        _ if !is_due || entry.stage != Stage::Revoked => Ok(None),
+        Medium::Pvc => discard(Reason::Rolling),
+        Medium::Memory => Ok(turn::is_correctable(seen, member).then(|| Step::CorrectInPlace(member.name.clone()))),
+    }
+}
+
+/// Ends the Pod of a running member, behind the gate.
+pub(super) fn stop(seen: &Observation, member: &Member, entry: &Entry) -> Ruling {
+    let is_leaving = seen.record.claim(&member.name).is_some_and(|claim| claim.verb == Verb::Remove);
+    if member.live_pod().is_none() || entry.stage != Stage::Revoked || seen.record.parked || is_leaving {
+        return Ok(None);
+    }
+    let is_next = || turn::next_to_restart(seen).is_some_and(|next| next.name == member.name);
+    let (verb, cause, why, heal) = if let Some(claim) = seen.record.claim(&member.name) {
+        (claim.verb, claim.cause, String::new(), None)
+    } else if member.object.as_ref().is_some_and(|object| object.paused) {
+        (Verb::Stop, Reason::Paused, "spec.paused is true".into(), None)
+    } else if let (Ok(Some(HealAction::Restart)), Some(fault)) = (heal::due(seen, member), seen.fault(member)) {
+        (Verb::Restart, fault.reason, fault.detail.clone(), Some(HealAction::Restart))
+    } else if member.is_outdated() && (is_next() || gate::is_next_without_quorum(seen, member)) {
+        let pause =
+            if (1..=2).contains(&seen.voters()) { ". With so few voters, the cluster pauses meanwhile" } else { "" };
+        (Verb::Restart, Reason::Rolling, format!("its Pod does not have the present spec{pause}"), None)
+    } else {
+        return Ok(None);
+    };
+    let wish = if verb == Verb::Stop { "pause it" } else { "restart it" };
+    let permit = gate::may_stop(seen, member, verb, cause).map_err(|hold| hold.of(wish))?;
+    disrupt::carry_out(seen, member, Disruption { verb, cause, why, heal, act: Step::DeletePod(permit) })
+}
+
+/// A member that has had data never gets an empty volume, nor a Pod that could start without one.
+pub(super) fn provide(seen: &Observation, member: &Member, entry: &Entry) -> Ruling {
+    let has_data = entry.stage == Stage::Revoked;
+    let is_stale_founder = !seen.record.is_formed()
+        && seen.record.founding.as_ref().is_none_or(|founding| founding.spec != seen.wish.founding_digest);
+    let is_out = has_data && gate::is_out_of_etcd(seen, member);
+    if member.pod.is_some() || (has_data && seen.is_resting(member)) || seen.record.parked || is_stale_founder || is_out
+    {
+        return Ok(None);
+    }
+    let name = member.name.clone();
+    Ok(match (entry.medium, &member.volume) {
+        (Medium::Pvc, None) => (!has_data).then_some(Step::CreateVolume(name)),
+        (Medium::Pvc, Some(volume)) if volume.terminating || volume.lost => None,
+        (Medium::Pvc, Some(_)) if has_data => {
+            Some(Step::CreatePod(name, Some(Ticket::revoked(&seen.wish.peer_urls, &member.name))))
+        }
+        (Medium::Memory, _) if has_data => None,
+        _ => Some(Step::CreatePod(name, None)),
+    })
+}

@@ -1,0 +1,231 @@
+//! One look at a cluster: the facts, with etcd's membership and each member's diagnosis worked out once.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use api::{Medium, Reason, names};
+use jiff::Timestamp;
+
+use crate::{
+    Budget, Clocks, ClusterId, Container, Entry, Facts, Fault, Listed, Member, MemberId, Record, Stage, Status, Wish,
+    clocks::Ages, diagnosis, majority,
+};
+
+#[derive(Clone, Debug)]
+pub struct Observation {
+    pub now: Timestamp,
+    pub wish: Wish,
+    /// Blank unless `recorded`.
+    pub record: Record,
+    pub recorded: bool,
+    /// In the order of their serials.
+    pub members: Vec<Member>,
+    pub budget: Option<Budget>,
+    /// Present only if etcd has quorum and we can reach it.
+    pub membership: Option<Membership>,
+    pub(crate) faults: BTreeMap<String, Fault>,
+    pub(crate) ages: BTreeMap<String, Ages>,
+    /// For how long there has been no membership to read.
+    pub(crate) unread_for: Duration,
+}
+
+/// etcd's members, as one of them listed them after a linearizable read.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Membership {
+    pub cluster_id: ClusterId,
+    pub leader: MemberId,
+    pub listed: Vec<Listed>,
+}
+
+impl Membership {
+    pub fn voters(&self) -> impl Iterator<Item = &Listed> {
+        self.listed.iter().filter(|listed| !listed.learner)
+    }
+}
+
+impl Observation {
+    /// Makes sense of `facts`, and advances the cluster's `clocks` to their time.
+    pub fn new(facts: Facts, clocks: &mut Clocks) -> Self {
+        let Facts { now, wish, record, mut members, budget } = facts;
+        members.sort_by_cached_key(|member| (names::serial(&wish.name, &member.name), member.name.clone()));
+        let mut seen = Self {
+            now,
+            recorded: record.is_some(),
+            record: record.unwrap_or_else(|| Record::blank(wish.peer_urls.tls)),
+            wish,
+            members,
+            budget,
+            membership: None,
+            faults: BTreeMap::new(),
+            ages: BTreeMap::new(),
+            unread_for: Duration::ZERO,
+        };
+        seen.membership = seen.read_membership();
+        clocks.time_progress(&mut seen);
+        let diagnosed = seen
+            .active()
+            .filter_map(|(member, entry)| Some((member.name.clone(), diagnosis::diagnose(&seen, member, entry)?)));
+        seen.faults = diagnosed.collect();
+        clocks.time_faults(&mut seen);
+        seen
+    }
+
+    /// Addresses are reused, so a list counts only if it comes from the cluster and the member that we meant to ask.
+    fn read_membership(&self) -> Option<Membership> {
+        let urls = &self.wish.peer_urls;
+        let expected = if self.recorded { self.record.cluster_id } else { self.wish.reported_cluster_id };
+        let lists = self.members.iter().filter_map(|member| {
+            let status = member.status().filter(|status| status.in_step)?;
+            let listed = status.listed.as_ref()?;
+            let is_itself = listed.iter().any(|it| it.id == status.member_id && it.name(urls) == Some(&member.name));
+            let is_ours = match expected {
+                Some(id) => id == status.cluster_id,
+                // Before the formation is recorded, the founders' names are the proof: they are never used twice.
+                None => !self.recorded || self.entry(member).is_some_and(|entry| entry.stage == Stage::Founder),
+            };
+            (is_itself && is_ours).then_some((status, listed, status.leader?))
+        });
+        let (status, listed, leader) =
+            lists.max_by_key(|(status, _, leader)| (status.member_id == *leader, status.applied))?;
+        Some(Membership { cluster_id: status.cluster_id, leader, listed: listed.clone() })
+    }
+
+    pub fn member(&self, name: &str) -> Option<&Member> {
+        self.members.iter().find(|member| member.name == name)
+    }
+
+    pub fn entry(&self, member: &Member) -> Option<&Entry> {
+        self.record.entry(&member.name)
+    }
+
+    /// The members in the roster that are not out.
+    pub fn active(&self) -> impl Iterator<Item = (&Member, &Entry)> + Clone {
+        let entered = self.members.iter().filter_map(|member| Some((member, self.entry(member)?)));
+        entered.filter(|(_, entry)| entry.stage != Stage::Out)
+    }
+
+    pub fn serial(&self, member: &Member) -> Option<u32> {
+        names::serial(&self.wish.name, &member.name)
+    }
+
+    /// The member in etcd's list: by its ID once that is recorded, and until then by its peer URL.
+    pub fn listed(&self, member: &Member) -> Option<&Listed> {
+        let mut listed = self.membership.as_ref()?.listed.iter();
+        match self.entry(member).and_then(|entry| entry.id) {
+            Some(id) => listed.find(|it| it.id == id),
+            None => listed.find(|it| it.name(&self.wish.peer_urls) == Some(&member.name)),
+        }
+    }
+
+    pub fn is_voter(&self, member: &Member) -> bool {
+        self.listed(member).is_some_and(|listed| !listed.learner)
+    }
+
+    pub fn is_leader(&self, member: &Member) -> bool {
+        self.membership.as_ref().zip(self.listed(member)).is_some_and(|(all, listed)| all.leader == listed.id)
+    }
+
+    pub fn leader(&self) -> Option<&Member> {
+        self.members.iter().find(|member| self.is_leader(member))
+    }
+
+    /// What answers at the member's address carries an ID that is not the member's.
+    pub fn is_foreign(&self, member: &Member) -> bool {
+        let own = self.entry(member).and_then(|entry| entry.id).or_else(|| Some(self.listed(member)?.id));
+        let given = member.status().map(|status| status.member_id).or_else(|| member.vitals()?.member_id);
+        let wrong_cluster = member.status().zip(self.record.cluster_id).is_some_and(|(it, id)| it.cluster_id != id);
+        wrong_cluster || own.zip(given).is_some_and(|(own, given)| own != given)
+    }
+
+    /// The member's status, if it is the member that gave it.
+    pub fn own_status<'a>(&self, member: &'a Member) -> Option<&'a Status> {
+        member.status().filter(|_| !self.is_foreign(member))
+    }
+
+    /// The member, voter or learner, is in step with the leader, and nothing is about to stop its Pod.
+    pub fn is_healthy(&self, member: &Member) -> bool {
+        let evicting = self.budget.as_ref().is_some_and(|budget| budget.evicting.contains(&member.name));
+        self.listed(member).is_some()
+            && self.own_status(member).is_some_and(|status| status.in_step)
+            && member.live_pod().is_some()
+            && !evicting
+    }
+
+    /// The member is not healthy, and Kubernetes agrees. One that merely missed a probe is neither healthy nor down.
+    pub fn is_down(&self, member: &Member) -> bool {
+        let looks_well = member.live_pod().is_some_and(|pod| pod.probe_passes()) && !member.node_is_lost();
+        !self.is_healthy(member) && (!looks_well || self.is_foreign(member))
+    }
+
+    /// The member is a healthy voter, and in the client Service.
+    pub fn is_ready(&self, member: &Member) -> bool {
+        let in_service = member.live_pod().is_some_and(|pod| pod.ready && pod.serving.is_some());
+        self.is_voter(member) && self.is_healthy(member) && in_service
+    }
+
+    /// The member's Pod is meant to be stopped.
+    pub fn is_resting(&self, member: &Member) -> bool {
+        let can_stop = self.entry(member).is_some_and(|entry| entry.medium == Medium::Pvc);
+        self.record.parked || (can_stop && member.object.as_ref().is_some_and(|object| object.paused))
+    }
+
+    /// V: the number of voters that etcd lists.
+    pub fn voters(&self) -> usize {
+        self.membership.as_ref().map_or(0, |membership| membership.voters().count())
+    }
+
+    /// H: the voters that are healthy.
+    pub fn healthy_voters(&self) -> impl Iterator<Item = &Member> {
+        self.active().map(|(member, _)| member).filter(|member| self.is_voter(member) && self.is_healthy(member))
+    }
+
+    pub fn has_healthy_majority(&self) -> bool {
+        self.healthy_voters().count() >= majority(self.voters())
+    }
+
+    /// We read no membership, yet the kubelets find a majority ready and no member says that it lacks a leader.
+    pub fn is_blind(&self) -> bool {
+        let with_data = || self.active().filter(|(_, entry)| entry.stage == Stage::Revoked).map(|(member, _)| member);
+        self.membership.is_none()
+            && with_data().filter(|member| !self.is_down(member)).count() >= majority(with_data().count())
+            && !with_data().any(|member| member.has_leader() == Some(false))
+    }
+
+    /// Members that etcd lists and the roster does not.
+    pub fn orphans(&self) -> impl Iterator<Item = &Listed> {
+        let listed = self.membership.iter().flat_map(|membership| &membership.listed);
+        listed.filter(|it| !self.active().any(|(member, _)| self.listed(member).is_some_and(|own| own.id == it.id)))
+    }
+
+    pub fn fault(&self, member: &Member) -> Option<&Fault> {
+        self.faults.get(&member.name)
+    }
+
+    pub(crate) fn has_fault(&self, member: &Member, reason: Reason) -> bool {
+        self.fault(member).is_some_and(|fault| fault.reason == reason)
+    }
+
+    pub(crate) fn ages(&self, member: &Member) -> Ages {
+        self.ages.get(&member.name).copied().unwrap_or_default()
+    }
+
+    pub(crate) fn since(&self, then: Timestamp) -> Duration {
+        self.now.duration_since(then).try_into().unwrap_or_default()
+    }
+
+    /// The restarts that came before the member last ran for `stableAfter`.
+    pub fn forgiven_restarts(&self, member: &Member) -> u32 {
+        let Some(pod) = &member.pod else { return 0 };
+        let stable = self.wish.self_heal.stable_after.0;
+        let last_run_was_long = pod.exit.as_ref().is_some_and(|exit| exit.ran_for >= stable);
+        let now_forgiven = match pod.container {
+            Container::Running { since, .. } if self.since(since) >= stable => pod.restarts,
+            _ if last_run_was_long => pod.deaths().saturating_sub(1),
+            _ => 0,
+        };
+        now_forgiven.max(member.object.as_ref().map_or(0, |object| object.forgiven_restarts)).min(pod.restarts)
+    }
+
+    pub(crate) fn recent_restarts(&self, member: &Member) -> u32 {
+        member.pod.as_ref().map_or(0, |pod| pod.restarts - self.forgiven_restarts(member))
+    }
+}

@@ -1,0 +1,230 @@
+//! The cluster's record: everything that safety rests on.
+//!
+//! Backup tools drop `status` and change UIDs, and caches lag, so this lives in a ConfigMap that is only ever written
+//! by compare-and-swap.
+
+use api::{HealAction, Medium, Reason, Version};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{ClusterId, MemberId};
+
+const FORMAT: u32 = 1;
+const HEALS_KEPT: usize = 10;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Record {
+    pub format: u32,
+    /// Present once the cluster has formed, and never changed or removed after.
+    #[serde(default, rename = "clusterID", skip_serializing_if = "Option::is_none")]
+    pub cluster_id: Option<ClusterId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub founding: Option<Founding>,
+    /// Whether the peer URLs that etcd has stored use TLS.
+    #[serde(rename = "peerTLS")]
+    pub peer_tls: bool,
+    /// The oldest version among the voters, when all of them last answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<Version>,
+    #[serde(default)]
+    pub parked: bool,
+    /// The user deleted the EtcdCluster, and the record was retained with the volumes.
+    #[serde(default)]
+    pub retired: bool,
+    pub next_serial: u32,
+    /// A name is here before its EtcdMember exists, and until its objects are gone.
+    pub roster: Vec<Entry>,
+    /// The disruptions under way. Only a claim on a member that is down, or does not vote, may follow another.
+    #[serde(default)]
+    pub claims: Vec<Claim>,
+    #[serde(default)]
+    pub heals: Vec<HealEntry>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Founding {
+    /// etcd derives the founders' IDs, and so the cluster's, from this.
+    pub token: String,
+    /// A digest of the spec that the founders were made from.
+    pub spec: String,
+    pub started_at: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub formed_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    pub name: String,
+    pub stage: Stage,
+    pub medium: Medium,
+    /// The storage class that the spec named when the member was made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub storage_class: Option<String>,
+    #[serde(default, rename = "memberID", skip_serializing_if = "Option::is_none")]
+    pub id: Option<MemberId>,
+    /// The Pod whose memory holds a Memory member's data.
+    #[serde(default, rename = "podUID", skip_serializing_if = "Option::is_none")]
+    pub pod_uid: Option<String>,
+    /// The member that this one was made to replace with a newer spec, and whose overrides it takes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub succeeds: Option<String>,
+    /// Why the member's volume is to be kept for inspection.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub keep_volume: Option<Reason>,
+}
+
+/// A member only ever moves down this list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stage {
+    /// May be given a ticket that founds the cluster.
+    Founder,
+    /// May be added as a learner, and given a ticket that joins.
+    Joiner,
+    /// Has its data, or has had its chance: it never starts empty again.
+    Revoked,
+    /// etcd has confirmed that it is not a member, or it was a founder of a cluster that never formed.
+    Out,
+}
+
+/// A disruption that has been decided on. It does not time out: whichever operator runs next finishes it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Claim {
+    pub verb: Verb,
+    pub member: String,
+    pub cause: Reason,
+    /// The Pod that a restart or a stop is to end.
+    #[serde(default, rename = "podUID", skip_serializing_if = "Option::is_none")]
+    pub pod_uid: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Verb {
+    Remove,
+    Restart,
+    Stop,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HealEntry {
+    pub member: String,
+    pub cause: Reason,
+    pub action: HealAction,
+    pub started_at: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finished_at: Option<Timestamp>,
+    /// The cluster has been well for `stableAfter` since, so the next failure is a new story.
+    #[serde(default)]
+    pub proven: bool,
+    /// Members from this serial on were made after the heal began.
+    pub next_serial: u32,
+    /// How many fresh members in a row had failed in this way.
+    pub streak: u32,
+    /// The generation of the spec. An edit ends a streak.
+    pub generation: i64,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub log: String,
+}
+
+impl Entry {
+    pub fn new(name: String, stage: Stage, medium: Medium, storage_class: Option<String>) -> Self {
+        Self { name, stage, medium, storage_class, id: None, pod_uid: None, succeeds: None, keep_volume: None }
+    }
+}
+
+impl Record {
+    pub fn blank(peer_tls: bool) -> Self {
+        Self {
+            format: FORMAT,
+            cluster_id: None,
+            founding: None,
+            peer_tls,
+            version: None,
+            parked: false,
+            retired: false,
+            next_serial: 0,
+            roster: Vec::new(),
+            claims: Vec::new(),
+            heals: Vec::new(),
+        }
+    }
+
+    pub fn from_json(text: &str) -> Result<Self, String> {
+        let value: serde_json::Value = serde_json::from_str(text).map_err(|error| error.to_string())?;
+        if value["format"] != FORMAT {
+            return Err(format!("its format is {}, and this operator reads format {FORMAT}", value["format"]));
+        }
+        serde_json::from_value(value).map_err(|error| error.to_string())
+    }
+
+    pub fn to_json(&self) -> String {
+        format!("{:#}", serde_json::json!(self))
+    }
+
+    pub fn is_formed(&self) -> bool {
+        self.cluster_id.is_some()
+    }
+
+    pub fn entry(&self, name: &str) -> Option<&Entry> {
+        self.roster.iter().find(|entry| entry.name == name)
+    }
+
+    pub fn claim(&self, name: &str) -> Option<&Claim> {
+        self.claims.iter().find(|claim| claim.member == name)
+    }
+
+    /// The entries that are not out.
+    pub fn active(&self) -> impl Iterator<Item = &Entry> + Clone {
+        self.roster.iter().filter(|entry| entry.stage != Stage::Out)
+    }
+
+    pub(crate) fn edit(&mut self, name: &str, change: impl FnOnce(&mut Entry)) {
+        if let Some(entry) = self.roster.iter_mut().find(|entry| entry.name == name) {
+            change(entry);
+        }
+    }
+
+    pub(crate) fn release(&mut self, name: &str) {
+        self.claims.retain(|claim| claim.member != name);
+    }
+
+    pub(crate) fn remember(&mut self, heal: HealEntry) {
+        self.heals.push(heal);
+        self.heals.drain(..self.heals.len().saturating_sub(HEALS_KEPT));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture::voters;
+
+    #[test]
+    fn the_shortest_record_that_the_runbook_writes_is_read() {
+        let text = r#"{"format": 1, "clusterID": "ab12", "peerTLS": true, "nextSerial": 4,
+            "roster": [{"name": "demo-3", "stage": "Revoked", "medium": "PVC"}]}"#;
+        let record = Record::from_json(text).unwrap();
+        assert_eq!(record.cluster_id, Some(ClusterId(0xab12)));
+        assert_eq!(record.entry("demo-3").unwrap().stage, Stage::Revoked);
+    }
+
+    #[test]
+    fn a_later_format_is_refused_by_name() {
+        assert!(Record::from_json(r#"{"format": 2}"#).unwrap_err().contains("format is 2"));
+    }
+
+    #[test]
+    fn a_record_is_read_back_whole_and_a_cut_one_is_refused() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..200 {
+            let record = voters(rng.u32(1..10)).seen().record;
+            let text = record.to_json();
+            assert_eq!(Record::from_json(&text), Ok(record));
+            assert!(Record::from_json(&text[..rng.usize(..text.len())]).is_err());
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! What people are told: conditions, phases and Events. Nothing here is read by a decision.
+
+mod cluster;
+mod member;
+mod notes;
+
+use std::time::Duration;
+
+use api::Reason;
+pub use cluster::{ClusterReport, cluster};
+pub use member::{MemberReport, member};
+pub use notes::note;
+
+use crate::{Container, Member, Observation};
+
+/// An election, or a crash that the kubelet has yet to report, looks like worse for this long.
+const DOUBT: Duration = Duration::from_secs(3);
+
+/// One condition, without its type and times.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Verdict {
+    /// `None` is Unknown.
+    pub status: Option<bool>,
+    pub reason: Reason,
+    pub message: String,
+}
+
+impl Verdict {
+    pub fn new(status: bool, reason: Reason, message: impl Into<String>) -> Self {
+        let mut message = message.into();
+        if let Some(anchor) = reason.runbook() {
+            message = format!("{}. See docs/operations.md#{anchor}", message.trim_end_matches('.'));
+        }
+        Self { status: Some(status), reason, message }
+    }
+}
+
+fn is_vague(seen: &Observation, member: &Member) -> bool {
+    use Reason::*;
+    let is_vague =
+        seen.fault(member).is_some_and(|it| matches!(it.reason, EtcdUnreachable | Slow | Isolated | Unresponsive));
+    is_vague && seen.ages(member).unwell < DOUBT
+}
+
+/// Whether what we see may be an election or a late report, so that the status is best left as it is for a moment.
+pub fn is_in_doubt(seen: &Observation) -> bool {
+    let members = || seen.active().map(|(member, _)| member);
+    let all_look_well = members().all(|member| !seen.is_down(member));
+    let just_lost_sight = seen.record.is_formed() && seen.membership.is_none() && seen.unread_for < DOUBT;
+    all_look_well && (just_lost_sight || members().any(|member| is_vague(seen, member)))
+}
+
+/// How much is going on in a cluster, which sets how often it is probed and its timers are checked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pace {
+    /// A member is about to answer for the first time, and every moment counts towards the heal.
+    Racing,
+    Troubled,
+    /// Well, with a timer running that will clear some history.
+    Settling,
+    AtRest,
+}
+
+pub fn pace(seen: &Observation) -> Pace {
+    let is_starting = |member: &Member| {
+        let is_due = member.live_pod().is_some_and(|pod| match pod.container {
+            Container::Running { since, .. } => seen.since(since) < Duration::from_secs(10),
+            Container::Held | Container::Creating => pod.ticket.is_some() && !member.node_is_lost(),
+            Container::Blocked(..) | Container::Exited => false,
+        });
+        is_due && !seen.is_healthy(member)
+    };
+    let members = || seen.active().map(|(member, _)| member);
+    if members().any(is_starting) {
+        Pace::Racing
+    } else if !seen.recorded
+        || members().any(|it| !seen.is_ready(it) && !seen.is_resting(it))
+        || !seen.record.claims.is_empty()
+    {
+        Pace::Troubled
+    } else if seen.record.heals.iter().any(|heal| !heal.proven) || members().any(|it| seen.recent_restarts(it) > 0) {
+        Pace::Settling
+    } else {
+        Pace::AtRest
+    }
+}

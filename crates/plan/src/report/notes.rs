@@ -1,0 +1,76 @@
+//! The Event for each step that a person would ask about.
+
+use api::Reason;
+
+use crate::{Change, Note, Observation, Record, Step, Verb};
+
+fn normal(reason: &'static str, message: String) -> Option<Note> {
+    Some(Note { reason, warning: false, message })
+}
+
+fn warning(reason: &'static str, message: String) -> Option<Note> {
+    Some(Note { reason, warning: true, message })
+}
+
+/// What to announce once `step`, decided on `seen`, has been taken.
+pub fn note(seen: &Observation, step: &Step) -> Option<Note> {
+    match step {
+        Step::Write(record, change) => written(record, change),
+        Step::CreatePod(name, Some(_)) => normal("PodCreated", format!("Gave {name} a new Pod over its own volume")),
+        Step::CorrectInPlace(name) => {
+            normal("CorrectedInPlace", format!("Gave {name} the spec's image and resources in place, to keep its data"))
+        }
+        Step::DeletePod(permit) if permit.cause == Reason::Rolling && seen.record.claim(&permit.member).is_none() => {
+            normal("Restarting", format!("Giving {}, which is not running, a Pod with the present spec", permit.member))
+        }
+        Step::DeleteVolume(permit) => {
+            normal("DataDeleted", format!("Deleted the PVC of {}, which is not a member of etcd", permit.member))
+        }
+        Step::KeepVolume(name, cause) => {
+            normal("VolumeKept", format!("Kept the PVC of {name} for inspection: {cause}"))
+        }
+        Step::AddLearner(permit) => normal("LearnerAdded", format!("Added {} to etcd as a learner", permit.member)),
+        Step::Promote(permit) => {
+            normal("Promoted", format!("Promoted {}, which has caught up, to voter", permit.member))
+        }
+        Step::MoveLeader { from, to, .. } => normal("LeadershipMoved", format!("Moved leadership from {from} to {to}")),
+        Step::Remove(permit) if seen.member(&permit.member).is_none() => warning(
+            Reason::OrphanMember.as_str(),
+            format!("Removed {}, which no EtcdMember stood for, from etcd", permit.id),
+        ),
+        Step::Remove(permit) => normal("MemberRemoved", format!("Removed {} ({}) from etcd", permit.member, permit.id)),
+        _ => None,
+    }
+}
+
+fn written(record: &Record, change: &Change) -> Option<Note> {
+    let names = || record.active().map(|entry| entry.name.as_str()).collect::<Vec<_>>().join(", ");
+    match change {
+        Change::Found => normal("Founding", format!("Founding a cluster of [{}]", names())),
+        Change::Refound(why) => {
+            normal("Refounding", format!("Founding again with [{}], as the cluster had not formed and {why}", names()))
+        }
+        Change::Formed => normal("Formed", format!("The cluster has formed, with ID {}", record.cluster_id?)),
+        Change::Rebuild => {
+            warning("RecordRebuilt", "The cluster's record was missing, and has been rebuilt from etcd".into())
+        }
+        Change::Resume => normal("Resumed", format!("Resuming with the retained data of [{}]", names())),
+        Change::Park => {
+            normal("Parked", "Stopping every member. The data stays, and the cluster serves nothing".into())
+        }
+        Change::Wake => normal("Waking", format!("Starting [{}] again", names())),
+        Change::Enroll(name) => normal("MemberAdded", format!("Adding {name}")),
+        Change::Claim { verb, member, cause, why, is_heal } => match verb {
+            Verb::Remove if *is_heal => warning(cause.as_str(), format!("Replacing {member}: {why}")),
+            Verb::Restart if *is_heal => warning(cause.as_str(), format!("Restarting {member}: {why}")),
+            Verb::Remove => normal(cause.as_str(), format!("Removing {member}: {why}")),
+            Verb::Restart => normal("Restarting", format!("Restarting {member}: {why}")),
+            Verb::Stop => normal(cause.as_str(), format!("Stopping {member}: {why}")),
+        },
+        Change::Out { member, heal: Some((cause, why)) } => {
+            warning(cause.as_str(), format!("Replacing {member}: {why}"))
+        }
+        Change::Healed(message) => normal("Healed", message.clone()),
+        Change::Out { .. } | Change::Revoke(_) | Change::Release(_) | Change::Forget(_) | Change::Tidy => None,
+    }
+}
