@@ -33,18 +33,27 @@ impl Cluster {
 
     /// Runs etcdctl inside one of the ready Pods.
     pub async fn etcdctl(&self, args: &[&str]) -> Result<String> {
-        let ready: Vec<_> = self.owned::<Pod>().await?.into_iter().filter(is_ready).collect();
-        self.etcdctl_in(&fastrand::choice(ready).context("no Pod is ready")?.name_any(), args).await
+        self.etcdctl_in(&self.any_ready_pod().await?, args).await
     }
 
-    /// etcd's membership, by `etcdctl member list` inside a ready Pod.
-    pub async fn member_list(&self) -> Result<Vec<Listed>> {
+    /// etcd's membership, by `etcdctl member list` inside a member's Pod.
+    pub async fn member_list_in(&self, member: &str) -> Result<Vec<Listed>> {
         #[derive(Deserialize)]
         struct List {
             members: Vec<Listed>,
         }
-        let list: List = serde_json::from_str(&self.etcdctl(&["member", "list", "-w", "json"]).await?)?;
+        let list: List = serde_json::from_str(&self.etcdctl_in(member, &["member", "list", "-w", "json"]).await?)?;
         Ok(list.members)
+    }
+
+    /// etcd's membership, as one of the ready Pods lists it.
+    pub async fn member_list(&self) -> Result<Vec<Listed>> {
+        self.member_list_in(&self.any_ready_pod().await?).await
+    }
+
+    async fn any_ready_pod(&self) -> Result<String> {
+        let ready: Vec<_> = self.owned::<Pod>().await?.into_iter().filter(is_ready).collect();
+        Ok(fastrand::choice(ready).context("no Pod is ready")?.name_any())
     }
 
     /// Waits until etcd's members are all voters, and are the EtcdMembers, by name and by ID.

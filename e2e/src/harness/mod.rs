@@ -18,7 +18,7 @@ mod writer;
 pub use cluster::Cluster;
 pub use command::{kubectl, run};
 pub use conditions::Conditions;
-pub use context::{Ctx, DEFAULT_VERSION, OPERATOR};
+pub use context::{Ctx, DEFAULT_VERSION, Kind, OPERATOR};
 pub use etcd::{Dialer, Listed};
 pub use lab::Lab;
 pub use scenario::{Needs, Scenario, isolated};

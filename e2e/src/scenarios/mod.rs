@@ -1,9 +1,48 @@
 //! Black-box scenarios: each acts as a user or causes a real fault, and judges by what Kubernetes and etcd show.
 
+mod cluster_deletion;
+mod controls;
+mod crash_loop;
+mod defaults;
+mod formation;
 mod heal;
+mod input;
+mod join;
+mod member_deletion;
+mod operator;
+mod options;
+mod park;
+mod pod_loss;
+mod resume;
+mod roll;
+mod scale;
+mod strangers;
+mod support;
+mod tls;
 
 use crate::harness::Scenario;
 
 pub fn all() -> Vec<Scenario> {
-    [heal::scenarios()].into_iter().flatten().collect()
+    let groups = [
+        cluster_deletion::scenarios(),
+        controls::scenarios(),
+        crate::chaos::scenarios(),
+        crash_loop::scenarios(),
+        defaults::scenarios(),
+        formation::scenarios(),
+        heal::scenarios(),
+        input::scenarios(),
+        join::scenarios(),
+        member_deletion::scenarios(),
+        operator::scenarios(),
+        options::scenarios(),
+        park::scenarios(),
+        pod_loss::scenarios(),
+        resume::scenarios(),
+        roll::scenarios(),
+        scale::scenarios(),
+        strangers::scenarios(),
+        tls::scenarios(),
+    ];
+    groups.into_iter().flatten().collect()
 }

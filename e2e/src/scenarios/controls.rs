@@ -1,0 +1,66 @@
+//! What a user can ask of one member, and `suspend`.
+
+use anyhow::{Result, ensure};
+use api::{Reason, condition::*};
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use serde_json::json;
+
+use super::support::{expect, ids, new_pod, uids, untouched};
+use crate::harness::{Cluster, Ctx, Scenario, during};
+
+pub fn scenarios() -> Vec<Scenario> {
+    vec![Scenario::new("member-controls", controls).any_version().takes(35)]
+}
+
+async fn controls(ctx: Ctx) -> Result<()> {
+    let cluster = ctx.form(json!({})).await?;
+    let (writer, before) = (cluster.writer().await?, ids(&cluster).await?);
+    let (members, claims) = (cluster.ready().await?, uids::<PersistentVolumeClaim>(&cluster).await?);
+    pause(&cluster, &members[0], &members[1]).await?;
+    restart_once_unsuspended(&cluster, &members[1]).await?;
+    override_resources(&cluster, &members[2]).await?;
+    ensure!(ids(&cluster).await? == before, "etcd's membership changed");
+    untouched::<PersistentVolumeClaim>(&cluster, &claims).await?;
+    cluster.verify(writer).await
+}
+
+async fn pause(cluster: &Cluster, first: &str, second: &str) -> Result<()> {
+    cluster.patch_member(first, json!({"paused": true})).await?;
+    cluster.member_reports(first, READY, "False", Reason::Paused).await?;
+    cluster.ctx.gone::<Pod>(first).await?;
+
+    let pods = uids::<Pod>(cluster).await?;
+    cluster.patch_member(second, json!({"paused": true})).await?;
+    let is_refused = cluster.member_reports(second, WAITING, "True", Reason::WouldLoseQuorum);
+    during("a second member is not paused", || untouched::<Pod>(cluster, &pods), is_refused).await?;
+
+    cluster.patch_member(second, json!({"paused": false})).await?;
+    cluster.patch_member(first, json!({"paused": false})).await?;
+    cluster.ready().await.map(drop)
+}
+
+async fn restart_once_unsuspended(cluster: &Cluster, member: &str) -> Result<()> {
+    let pods = uids::<Pod>(cluster).await?;
+    cluster.patch(json!({"suspend": true, "replicas": 5})).await?;
+    let is_suspended = async {
+        cluster.reports(PROGRESSING, "False", Reason::Suspended).await?;
+        cluster.patch_member(member, json!({"restartRequestedAt": jiff::Timestamp::now()})).await?;
+        cluster.member_reports(member, WAITING, "True", Reason::Suspended).await
+    };
+    during("a suspended cluster is left alone", || untouched::<Pod>(cluster, &pods), is_suspended).await?;
+
+    cluster.patch(json!({"suspend": false, "replicas": 3})).await?;
+    new_pod(cluster, member, &pods[member]).await?;
+    cluster.ctx.event(member, "Restarting").await.map(drop)
+}
+
+async fn override_resources(cluster: &Cluster, member: &str) -> Result<()> {
+    let mut pods = uids::<Pod>(cluster).await?;
+    let resources = json!({"requests": {"cpu": "30m", "memory": "100Mi"}});
+    cluster.patch_member(member, json!({"overrides": {"resources": resources}})).await?;
+    new_pod(cluster, member, &pods[member]).await?;
+    let spec = cluster.ctx.get::<Pod>(member).await?.spec;
+    expect(member, spec, json!({"containers": [{"name": "etcd", "resources": resources}]}))?;
+    pods.insert(member.into(), cluster.pod_uid(member).await?);
+    untouched::<Pod>(cluster, &pods).await
+}
