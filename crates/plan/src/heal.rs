@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use api::{HealAction, Medium, Reason, Span};
 
-use crate::{Fault, HealEntry, Hold, Member, Observation, Response};
+use crate::{Fault, HealEntry, Hold, Member, Observation, Response, Verb};
 
 /// A Pod's status can name, for a moment, an address that another Pod has taken.
 const SURE_AFTER: Duration = Duration::from_secs(5);
@@ -65,10 +65,13 @@ pub(crate) fn due(seen: &Observation, member: &Member) -> Result<Option<HealActi
     Ok(Some(action))
 }
 
-/// A restart would lose a Memory member's data, and is tried only once.
+/// A restart would lose a Memory member's data, and is tried only once. It is in the history from its
+/// claim on, and has not been tried while that claim stands.
 fn may_try_restart(seen: &Observation, member: &Member) -> bool {
     let tried = |heal: &HealEntry| heal.member == member.name && heal.action == HealAction::Restart && !heal.proven;
-    seen.entry(member).is_some_and(|entry| entry.medium == Medium::Pvc) && !seen.record.heals.iter().any(tried)
+    let is_under_way = seen.record.claim(&member.name).is_some_and(|claim| claim.verb == Verb::Restart);
+    let is_on_pvc = seen.entry(member).is_some_and(|entry| entry.medium == Medium::Pvc);
+    is_on_pvc && (is_under_way || !seen.record.heals.iter().any(tried))
 }
 
 /// A fresh member cannot be blamed for losing its Pod, its volume or its node, so those never stop the healing.
