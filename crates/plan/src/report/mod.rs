@@ -84,3 +84,6 @@ pub fn pace(seen: &Observation) -> Pace {
         Pace::AtRest
     }
 }
+
+#[cfg(test)]
+mod tests;
