@@ -1,13 +1,20 @@
 //! The PodDisruptionBudget. Drains ask it and not the gate, so it is how a drain and the operator avoid taking a voter
 //! each.
 
-use crate::{Member, Observation, Stage, majority};
+use crate::{Member, Observation, Stage, gate, majority};
 
 /// A majority of the voters. A learner counts from when its ticket is revoked, which is before its promotion, and a
-/// voter until it is out.
+/// voter until it is out. While a working voter is claimed, the budget asks for one more, to set that voter aside.
 pub fn min_available(seen: &Observation) -> usize {
     let in_record = seen.record.active().filter(|entry| entry.stage != Stage::Joiner).count();
-    majority(in_record.max(seen.voters()))
+    let mut claimed = seen.record.claims.iter().filter_map(|claim| seen.member(&claim.member));
+    majority(in_record.max(seen.voters())) + usize::from(claimed.any(|member| !gate::may_pass(seen, member)))
+}
+
+/// Whether the budget's status is of a spec that asks for enough. Kubernetes evicts a Pod that is not ready without
+/// charging the budget, so closing a readiness gate any sooner would hand a drain one voter for free.
+pub(crate) fn is_in_force(seen: &Observation) -> bool {
+    seen.budget.as_ref().is_none_or(|budget| budget.min_available >= min_available(seen) && budget.counted.is_some())
 }
 
 /// Whether the budget has stopped counting on `member`, so that it grants no eviction on the strength of it.

@@ -30,6 +30,9 @@ pub(super) fn carry_out(seen: &Observation, member: &Member, disruption: Disrupt
     if gate::may_pass(seen, member) {
         return Ok(Some(act));
     }
+    if !budget::is_in_force(seen) {
+        return Err(Hold::new(Reason::AwaitingBudget, "waits for the PodDisruptionBudget to set it aside"));
+    }
     if member.live_pod().is_some_and(|pod| pod.serving.is_some()) {
         return Ok(Some(Step::SetServing(member.name.clone(), false)));
     }
