@@ -41,9 +41,15 @@ pub(super) fn stop(seen: &Observation, member: &Member, entry: &Entry) -> Ruling
         return Ok(None);
     }
     let is_next = || turn::next_to_restart(seen).is_some_and(|next| next.name == member.name);
+    let is_paused = member.object.as_ref().is_some_and(|object| object.paused);
     let (verb, cause, why, heal) = if let Some(claim) = seen.record.claim(&member.name) {
-        (claim.verb, claim.cause, String::new(), None)
-    } else if member.object.as_ref().is_some_and(|object| object.paused) {
+        if claim.verb == Verb::Stop && !is_paused {
+            // The gate may never allow the stop, and an earlier operator may still act on it, so it ends as a restart.
+            (Verb::Restart, claim.cause, "its pause was called off while under way".into(), None)
+        } else {
+            (claim.verb, claim.cause, String::new(), None)
+        }
+    } else if is_paused {
         (Verb::Stop, Reason::Paused, "spec.paused is true".into(), None)
     } else if let (Ok(Some(HealAction::Restart)), Some(fault)) = (heal::due(seen, member), seen.fault(member)) {
         (Verb::Restart, fault.reason, fault.detail.clone(), Some(HealAction::Restart))
