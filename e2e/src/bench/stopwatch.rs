@@ -29,6 +29,14 @@ pub struct Lap {
     pub healthy: Duration,
 }
 
+impl Lap {
+    /// A new member serves no client until it has applied its own announcement. If that reaches it inside a snapshot,
+    /// as it can from etcd 3.6 on, the member waits out a timeout of seven seconds and announces itself again.
+    pub fn stalled(&self) -> bool {
+        self.healthy - self.promoted > Duration::from_secs(3)
+    }
+}
+
 impl fmt::Display for Lap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "promoted {:.2}s, healthy {:.2}s", self.promoted.as_secs_f64(), self.healthy.as_secs_f64())
