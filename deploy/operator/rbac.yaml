@@ -20,7 +20,7 @@ rules:
     verbs: [patch]
   # Where OwnerReferencesPermissionEnforcement is on, blockOwnerDeletion takes this.
   - apiGroups: [etcd-operator.rs]
-    resources: [etcdclusters/finalizers, etcdmembers/finalizers]
+    resources: [etcdclusters/finalizers]
     verbs: [update]
   # That same plugin asks for delete on any object whose owner references change.
   - apiGroups: [""]

@@ -66,7 +66,9 @@ pub(crate) fn diagnose(seen: &Observation, member: &Member, entry: &Entry) -> Op
     }
     let found = lost_for_good(seen, member, entry).or_else(|| symptom(seen, member, entry));
     let (reason, detail) = stalled(seen, member, entry, &found).or(found)?;
-    Some(Fault { reason, response: response(reason, entry), detail })
+    let fault = Fault { reason, response: response(reason, entry), detail };
+    // A Pod that we ended ourselves is not lost.
+    (fault.response != Response::NewPod || seen.record.claim(&member.name).is_none()).then_some(fault)
 }
 
 /// Faults that hold whatever the process is doing.

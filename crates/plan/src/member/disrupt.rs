@@ -60,7 +60,9 @@ pub(super) fn is_under_way(seen: &Observation, member: &Member) -> bool {
 /// A claim ends with its step. One that passed another also ends if its member recovers, or each would wait for the other.
 pub(super) fn release(seen: &Observation, member: &Member) -> Ruling {
     let Some(claim) = seen.record.claim(&member.name) else { return Ok(None) };
-    let is_done = claim.verb != Verb::Remove && member.live_pod().map(|pod| &pod.uid) != claim.pod_uid.as_ref();
+    let has_next_pod = member.pod.as_ref().is_some_and(|pod| Some(&pod.uid) != claim.pod_uid.as_ref());
+    let stays_stopped = member.live_pod().is_none() && seen.is_resting(member);
+    let is_done = claim.verb != Verb::Remove && (has_next_pod || stays_stopped);
     let has_recovered = seen.record.claims.first() != Some(claim) && seen.is_voter(member) && seen.is_healthy(member);
     if !is_done && !has_recovered {
         return Ok(None);
