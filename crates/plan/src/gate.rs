@@ -126,7 +126,8 @@ pub fn may_promote(seen: &Observation, target: &Member) -> Result<Permit<Promote
         return Err(Hold::new(Reason::AwaitingTurn, "another step on it comes first"));
     }
     needs_majority(count.others + 1, count.voters + 1)?;
-    if seen.budget.as_ref().is_some_and(|budget| budget.min_available < majority(count.voters + 1)) {
+    // The eviction of a Pod that is not ready is judged by the budget's status, even if that is of an earlier spec.
+    if seen.budget.as_ref().is_some_and(|it| it.min_available < majority(count.voters + 1) || it.counted.is_none()) {
         return Err(Hold::new(Reason::AwaitingBudget, "the PodDisruptionBudget is not raised yet"));
     }
     Ok(Permit(Promote { member: target.name.clone(), id: listed.id }))
