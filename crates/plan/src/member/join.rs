@@ -59,12 +59,17 @@ fn can_start(member: &Member) -> bool {
     member.live_pod().is_some_and(|pod| pod.published && (pod.container == Container::Held || pod.ticket.is_some()))
 }
 
-/// Once the cluster has formed, no Pod gets a founder's ticket: it may be the empty heir of one that voted.
+/// Once the cluster has formed, no Pod gets a founder's ticket: it may be the empty heir of one that voted. A revoked
+/// one lets it start only if it has data, and quorum may depend on that.
 fn found(seen: &Observation, member: &Member) -> Option<Step> {
-    let founding = seen.record.founding.as_ref().filter(|it| it.spec == seen.wish.founding_digest)?;
-    if seen.record.is_formed() || !can_start(member) || member.live_pod()?.ticket.is_some() {
+    if !can_start(member) || member.live_pod()?.ticket.is_some() {
         return None;
     }
+    if seen.record.is_formed() {
+        let ticket = Ticket::revoked(&seen.wish.peer_urls, &member.name);
+        return seen.membership.is_none().then(|| Step::SetTicket(member.name.clone(), ticket));
+    }
+    let founding = seen.record.founding.as_ref().filter(|it| it.spec == seen.wish.founding_digest)?;
     let (all, ready) = (seen.active().count(), seen.active().filter(|(it, _)| can_start(it)).count());
     let go = ready == all || (ready >= majority(all) && seen.since(founding.started_at) >= STRAGGLER_WAIT);
     let ticket = || Ticket::founding(&seen.wish.peer_urls, seen.record.active().map(|entry| entry.name.as_str()));
