@@ -71,13 +71,14 @@ pub(super) fn provide(seen: &Observation, member: &Member, entry: &Entry) -> Rul
     let is_stale_founder = !seen.record.is_formed()
         && seen.record.founding.as_ref().is_none_or(|founding| founding.spec != seen.wish.founding_digest);
     let is_out = has_data && gate::is_out_of_etcd(seen, member);
-    if member.pod.is_some() || (has_data && seen.is_resting(member)) || seen.record.parked || is_stale_founder || is_out
-    {
+    if (has_data && seen.is_resting(member)) || seen.record.parked || is_stale_founder || is_out {
         return Ok(None);
     }
     let name = member.name.clone();
     Ok(match (entry.medium, &member.volume) {
+        // A Pod that is not scheduled yet does not keep its PVC from being deleted.
         (Medium::Pvc, None) => (!has_data).then_some(Step::CreateVolume(name)),
+        _ if member.pod.is_some() => None,
         (Medium::Pvc, Some(volume)) if volume.terminating || volume.lost => None,
         (Medium::Pvc, Some(_)) if has_data => {
             Some(Step::CreatePod(name, Some(Ticket::revoked(&seen.wish.peer_urls, &member.name))))
