@@ -119,6 +119,16 @@ fn a_record_is_rebuilt_as_it_was() {
 }
 
 #[test]
+fn retained_volumes_resume_under_a_record_that_was_written_by_hand() {
+    let by_hand = voters(3).recreated().record(|record| {
+        (record.retired, record.version, record.next_serial) = (false, None, 100);
+        record.roster.iter_mut().for_each(|entry| entry.id = None);
+    });
+    assert_eq!(by_hand.clone().story(), "create pod 0, create pod 1, create pod 2");
+    assert_eq!(by_hand.settled().seen().record.roster, voters(3).seen().record.roster);
+}
+
+#[test]
 fn members_join_one_at_a_time_under_serials_that_were_never_used() {
     let by_hand = voters(1).member(1, |it| it.object = Some(Object::default()));
     #[rustfmt::skip]
