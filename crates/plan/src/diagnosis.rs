@@ -75,7 +75,9 @@ pub(crate) fn diagnose(seen: &Observation, member: &Member, entry: &Entry) -> Op
 fn lost_for_good(seen: &Observation, member: &Member, entry: &Entry) -> Finding {
     let has_data = entry.stage == Stage::Revoked;
     let listed = seen.listed(member);
-    if has_data && seen.membership.is_some() && listed.is_none() {
+    // A founder is listed from the start, whether or not it has run.
+    let was_listed = has_data || (entry.stage == Stage::Founder && seen.record.is_formed());
+    if was_listed && seen.membership.is_some() && listed.is_none() {
         return Some((Reason::RemovedFromEtcd, "etcd no longer lists it as a member".into()));
     }
     if has_data && listed.is_some_and(|it| !it.started && !it.learner) && !member.answers() {
