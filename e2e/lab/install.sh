@@ -134,6 +134,8 @@ install_tool() {
 need flock "from util-linux"
 mkdir -p "$TOOLS" "$LAB_HOME"/{bin,mamba}
 if (($# == 0)); then
+  # The chaos run builds its checker inside the lab, where there is no network.
+  go mod download -C "$LAB_DIR/../linearizable"
   read -ra versions <<<"$CONTROL_PLANE_ETCD ${LAB_ETCD_VERSIONS:-3.5.33 3.7.1}"
   set -- protoc just shellcheck kubernetes runtime debian "${versions[@]/#/etcd-}"
   [[ $LAB_NETWORK_POLICY == 0 ]] || set -- "$@" kube-router

@@ -1,0 +1,12 @@
+//! What etcd-operator asks of one etcd member. Every call has a deadline.
+
+mod connection;
+mod metrics_port;
+
+pub use connection::{Connection, Credentials, Listed, Status, is_not_yet};
+pub use metrics_port::{Pulse, Vitals, pulse, reads_linearizably};
+
+use std::time::Duration;
+
+/// The longest that a question may take. A member that needs longer is not counted on.
+pub const ASK_DEADLINE: Duration = Duration::from_secs(2);

@@ -32,6 +32,14 @@ pub fn next(seen: &Observation) -> Decision {
     ])
 }
 
+/// The members whose places `newcomer` may take, so that its spread rules ignore them.
+pub fn making_way<'a>(seen: &'a Observation, newcomer: &str) -> Vec<&'a str> {
+    let predecessor = seen.record.entry(newcomer).and_then(|entry| entry.succeeds.as_ref());
+    let stays = |name| Some(name) != predecessor && turn::staying(seen).any(|member| member.name == *name);
+    let others = seen.members.iter().filter(|member| member.pod.is_some() && member.name != newcomer);
+    others.filter(|member| !stays(&member.name)).map(|member| member.name.as_str()).collect()
+}
+
 /// The mode is immutable, but a cluster can be created again over retained volumes with another.
 pub(crate) fn check_peer_tls(seen: &Observation) -> Result<(), Hold> {
     if !seen.record.is_formed() || seen.record.peer_tls == seen.wish.peer_urls.tls {

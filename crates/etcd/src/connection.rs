@@ -1,0 +1,146 @@
+//! The client port of one member, dialled at its address so that no DNS is needed.
+
+use std::{net::SocketAddr, time::Duration};
+
+use anyhow::{Context, Result, anyhow};
+use etcd_client::{Certificate, Client, ConnectOptions, GetOptions, Identity, MemberAddOptions, TlsOptions};
+
+use crate::ASK_DEADLINE;
+
+const CHANGE_DEADLINE: Duration = Duration::from_secs(5);
+
+/// PEM, and the name that the member's certificate must carry.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Credentials {
+    pub ca: Vec<u8>,
+    pub certificate: Vec<u8>,
+    pub key: Vec<u8>,
+    pub server_name: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Status {
+    pub cluster_id: u64,
+    pub member_id: u64,
+    pub leader: Option<u64>,
+    pub learner: bool,
+    pub applied: u64,
+    pub version: String,
+    pub db_size: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Listed {
+    pub id: u64,
+    pub peer_urls: Vec<String>,
+    pub started: bool,
+    pub learner: bool,
+}
+
+#[derive(Clone)]
+pub struct Connection {
+    client: Client,
+    address: SocketAddr,
+}
+
+impl Connection {
+    /// Nothing is dialled until the first call.
+    pub async fn open(address: SocketAddr, credentials: Option<&Credentials>) -> Result<Self> {
+        let mut options = ConnectOptions::new().with_connect_timeout(ASK_DEADLINE);
+        if let Some(credentials) = credentials {
+            let tls = TlsOptions::new()
+                .ca_certificate(Certificate::from_pem(&credentials.ca))
+                .identity(Identity::from_pem(&credentials.certificate, &credentials.key))
+                .domain_name(&credentials.server_name);
+            options = options.with_tls(tls);
+        }
+        let url = format!("{}://{address}", if credentials.is_some() { "https" } else { "http" });
+        let client = Client::connect([&url], Some(options)).await.with_context(|| format!("connecting to {url}"))?;
+        Ok(Self { client, address })
+    }
+
+    async fn call<T>(
+        &self,
+        what: &str,
+        deadline: Duration,
+        call: impl Future<Output = Result<T, etcd_client::Error>>,
+    ) -> Result<T> {
+        let result = match tokio::time::timeout(deadline, call).await {
+            Ok(Err(etcd_client::Error::GRpcStatus(status))) => Err(anyhow!("{}", status.message())),
+            Ok(result) => result.map_err(anyhow::Error::from),
+            Err(_) => Err(anyhow!("no answer in {deadline:?}")),
+        };
+        result.with_context(|| format!("{what} at {}", self.address))
+    }
+
+    pub async fn status(&self) -> Result<Status> {
+        let reply = self.call("asking for status", ASK_DEADLINE, self.client.maintenance_client().status()).await?;
+        let header = reply.header().context("a status with no header")?;
+        Ok(Status {
+            cluster_id: header.cluster_id(),
+            member_id: header.member_id(),
+            leader: Some(reply.leader()).filter(|id| *id != 0),
+            learner: reply.is_learner(),
+            applied: reply.raft_applied_index(),
+            version: reply.version().into(),
+            db_size: reply.db_size().try_into().unwrap_or(0),
+        })
+    }
+
+    /// The members, as of a moment after this call began. etcd-client's own list is never linearizable, so a read on the
+    /// same connection goes first. It fails on a learner, and without quorum.
+    pub async fn members(&self) -> Result<Vec<Listed>> {
+        let read_then_list = async {
+            self.client.kv_client().get("health", Some(GetOptions::new().with_count_only())).await?;
+            self.client.cluster_client().member_list().await
+        };
+        let reply = self.call("listing members", ASK_DEADLINE, read_then_list).await?;
+        let listed = reply.members().iter().map(|member| Listed {
+            id: member.id(),
+            peer_urls: member.peer_urls().to_vec(),
+            started: !member.name().is_empty(),
+            learner: member.is_learner(),
+        });
+        Ok(listed.collect())
+    }
+
+    pub async fn add_learner(&self, peer_url: &str) -> Result<()> {
+        let (mut cluster, options) = (self.client.cluster_client(), MemberAddOptions::new().with_is_learner());
+        self.call("adding a learner", CHANGE_DEADLINE, cluster.member_add([peer_url.to_owned()], Some(options)))
+            .await
+            .map(drop)
+    }
+
+    pub async fn promote(&self, id: u64) -> Result<()> {
+        self.call("promoting a learner", CHANGE_DEADLINE, self.client.cluster_client().member_promote(id))
+            .await
+            .map(drop)
+    }
+
+    pub async fn remove(&self, id: u64) -> Result<()> {
+        self.call("removing a member", CHANGE_DEADLINE, self.client.cluster_client().member_remove(id)).await.map(drop)
+    }
+
+    /// Only the leader takes this call.
+    pub async fn move_leader(&self, to: u64) -> Result<()> {
+        self.call("moving leadership", CHANGE_DEADLINE, self.client.maintenance_client().move_leader(to))
+            .await
+            .map(drop)
+    }
+}
+
+/// Whether etcd refused a change that it will soon accept, or has just made. It takes no change of membership until its
+/// peers have been connected for five seconds.
+pub fn is_not_yet(error: &anyhow::Error) -> bool {
+    let refusals = [
+        "unhealthy cluster",
+        "can only promote a learner",
+        "too many learner members",
+        "member not found",
+        "already exist",
+        "not leader",
+        "leader changed",
+    ];
+    let text = error.root_cause().to_string();
+    refusals.iter().any(|refusal| text.contains(refusal))
+}

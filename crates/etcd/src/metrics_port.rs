@@ -1,0 +1,128 @@
+//! The plain HTTP port of one member. It answers where the client port does not: on a learner, and on a member that
+//! started without quorum.
+
+use std::{io::ErrorKind, net::SocketAddr};
+
+use anyhow::Result;
+use http_body_util::{BodyExt, Empty, Limited};
+use hyper::{Request, StatusCode, body::Bytes, client::conn::http1, header::HOST};
+use hyper_util::rt::TokioIo;
+use tokio::{net::TcpStream, time::timeout};
+
+use crate::ASK_DEADLINE;
+
+const MOST_BYTES: usize = 8 << 20;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Pulse {
+    Silent,
+    Closed,
+    Alive(Vitals),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Vitals {
+    pub member_id: Option<u64>,
+    pub has_leader: Option<bool>,
+    pub applied: u64,
+    pub defragmenting: bool,
+    pub receiving_snapshot: bool,
+}
+
+async fn get(address: SocketAddr, path: &str) -> Result<(StatusCode, Bytes)> {
+    let exchange = async {
+        let (mut sender, connection) = http1::handshake(TokioIo::new(TcpStream::connect(address).await?)).await?;
+        let request = Request::get(path).header(HOST, address.to_string()).body(Empty::<Bytes>::new())?;
+        let reply = async move {
+            let (head, body) = sender.send_request(request).await?.into_parts();
+            let body = Limited::new(body, MOST_BYTES).collect().await.map_err(anyhow::Error::from_boxed)?;
+            Ok((head.status, body.to_bytes()))
+        };
+        // The connection ends once the sender has been dropped.
+        tokio::join!(reply, connection).0
+    };
+    timeout(ASK_DEADLINE, exchange).await?
+}
+
+/// Whether the member serves a linearizable read. A learner refuses one on its client port, and allows it here.
+pub async fn reads_linearizably(address: SocketAddr) -> bool {
+    get(address, "/readyz/linearizable_read").await.is_ok_and(|(status, _)| status.is_success())
+}
+
+pub async fn pulse(address: SocketAddr) -> Pulse {
+    // A starved member may not manage its metrics in time, but any reply at all shows that it is not frozen.
+    match tokio::join!(get(address, "/metrics"), get(address, "/pulse")) {
+        (Ok((_, metrics)), _) => Pulse::Alive(read_vitals(&String::from_utf8_lossy(&metrics))),
+        (_, Ok(_)) => Pulse::Alive(Vitals::default()),
+        (Err(error), _) => match error.downcast_ref::<std::io::Error>().map(std::io::Error::kind) {
+            Some(ErrorKind::ConnectionRefused) => Pulse::Closed,
+            _ => Pulse::Silent,
+        },
+    }
+}
+
+fn read_vitals(metrics: &str) -> Vitals {
+    let mut vitals = Vitals::default();
+    for line in metrics.lines().filter(|line| line.starts_with("etcd_")) {
+        let Some((series, Ok(value))) = line.rsplit_once(' ').map(|(series, value)| (series, value.parse::<f64>()))
+        else {
+            continue;
+        };
+        let (name, labels) = series.split_once('{').unwrap_or((series, ""));
+        match name {
+            "etcd_server_id" => {
+                vitals.member_id = labels.split('"').nth(1).and_then(|id| u64::from_str_radix(id, 16).ok())
+            }
+            "etcd_server_has_leader" => vitals.has_leader = Some(value > 0.0),
+            "etcd_server_proposals_applied_total" => vitals.applied = value as u64,
+            "etcd_disk_defrag_inflight" => vitals.defragmenting = value > 0.0,
+            "etcd_network_snapshot_receive_inflights_total" | "etcd_server_snapshot_apply_in_progress_total" => {
+                vitals.receiving_snapshot |= value > 0.0;
+            }
+            _ => {}
+        }
+    }
+    vitals
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const METRICS: &str = "# HELP etcd_server_has_leader Whether or not a leader exists.\n\
+        etcd_disk_defrag_inflight 1\n\
+        etcd_network_snapshot_receive_inflights_total{From=\"a1\"} 1\n\
+        etcd_network_snapshot_receive_inflights_total{From=\"b2\"} 0\n\
+        etcd_server_has_leader 0\n\
+        etcd_server_id{server_id=\"8e9e05c52164694d\"} 1\n\
+        etcd_server_proposals_applied_total 1.234567e+06\n";
+
+    fn expected() -> Vitals {
+        Vitals {
+            member_id: Some(0x8e9e_05c5_2164_694d),
+            has_leader: Some(false),
+            applied: 1_234_567,
+            defragmenting: true,
+            receiving_snapshot: true,
+        }
+    }
+
+    #[test]
+    fn vitals_are_read_from_the_metrics() {
+        assert_eq!(read_vitals(METRICS), expected());
+        assert_eq!(read_vitals("404 page not found"), Vitals::default());
+    }
+
+    #[test]
+    fn order_does_not_matter_and_a_cut_reply_gives_no_wrong_id() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..1000 {
+            let mut lines: Vec<_> = METRICS.lines().collect();
+            rng.shuffle(&mut lines);
+            let text = lines.join("\n");
+            assert_eq!(read_vitals(&text), expected());
+            let id = read_vitals(&text[..rng.usize(..text.len())]).member_id;
+            assert!(id.is_none() || id == expected().member_id);
+        }
+    }
+}

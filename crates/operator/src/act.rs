@@ -1,0 +1,115 @@
+//! Carries out one step, on the very objects that it was decided on.
+
+use std::time::Duration;
+
+use api::{EtcdMember, Reason, names};
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::{ResourceExt, runtime::controller::Action};
+use plan::{Hold, Observation, Record, Step, report};
+use serde_json::json;
+use tracing::debug;
+
+use crate::{
+    cluster::retention,
+    context::Context,
+    kubernetes::{self, Failure, Outcome, Unchanged},
+    look::Sight,
+    member::{pod, volume},
+    owned,
+};
+
+/// Takes the step and announces it. Returns the API server's refusal, if that is what stopped it.
+pub async fn take(context: &Context, sight: &Sight, member: Option<&EtcdMember>, step: &Step) -> Outcome<Option<Hold>> {
+    let refusal = kubernetes::refusal(perform(context, sight, step).await)?;
+    if refusal.is_none() {
+        debug!(namespace = sight.objects.key.namespace, cluster = sight.objects.key.name, "{step}");
+        if let Some(note) = report::note(&sight.seen, step) {
+            context.events.announce(&sight.objects.cluster, member, &step.to_string(), note);
+        }
+    }
+    Ok(refusal)
+}
+
+/// Events and the prober wake a reconciler. This is for its timers.
+pub fn requeue(seen: &Observation, has_refusal: bool) -> Action {
+    Action::requeue(Duration::from_secs(match report::pace(seen) {
+        report::Pace::Racing | report::Pace::Troubled => 1,
+        report::Pace::Settling => 3,
+        report::Pace::AtRest if has_refusal => 10,
+        report::Pace::AtRest => 600,
+    }))
+}
+
+async fn perform(context: &Context, sight: &Sight, step: &Step) -> Outcome {
+    let (kubernetes, objects) = (&context.kubernetes, &sight.objects);
+    let member_named = |name| objects.member(name).ok_or(Failure::Stale);
+    let pod_named = |name| objects.pod(name).ok_or(Failure::Stale);
+    let volume_named = |name| objects.volume(name).ok_or(Failure::Stale);
+    match step {
+        Step::Write(record, _) => write_record(context, sight, record).await,
+        Step::CreateMember(name) => create_member(context, sight, name).await,
+        Step::DeleteMember(name) => kubernetes.delete(member_named(name)?, None).await,
+        Step::LetGo(name) => owned::set_finalizer(kubernetes, member_named(name)?, false).await,
+        Step::CreateVolume(name) => volume::create(kubernetes, sight, name).await,
+        Step::KeepVolume(name, cause) => {
+            let patch = json!({"metadata": {"labels": {names::KEPT_LABEL: cause.as_str()}}});
+            kubernetes.patch(volume_named(name)?, None, Unchanged::Identity, patch).await
+        }
+        Step::DeleteVolume(permit) => kubernetes.delete(volume_named(&permit.member)?, None).await,
+        Step::CreatePod(name, ticket) => pod::create(context, sight, member_named(name)?, ticket.as_ref()).await,
+        Step::SetTicket(name, ticket) => pod::set_ticket(kubernetes, pod_named(name)?, ticket).await,
+        Step::SetServing(name, open) => {
+            let deaths = sight.seen.member(name).and_then(|member| Some(member.pod.as_ref()?.deaths()));
+            pod::set_serving(kubernetes, pod_named(name)?, deaths.filter(|_| *open)).await
+        }
+        Step::CorrectInPlace(name) => pod::correct_in_place(context, sight, pod_named(name)?).await,
+        Step::DeletePod(permit) => {
+            // A frozen process would sit out the whole grace period.
+            let is_stuck = sight.seen.member(&permit.member).is_some_and(|it| !it.answers())
+                && permit.cause == Reason::Unresponsive;
+            kubernetes.delete(pod_named(&permit.member)?, is_stuck.then_some(1)).await
+        }
+        Step::AddLearner(permit) => at_leader(sight, async |etcd| etcd.add_learner(&permit.peer_url).await).await,
+        Step::Promote(permit) => at_leader(sight, async |etcd| etcd.promote(permit.id.0).await).await,
+        Step::MoveLeader { id, .. } => at_leader(sight, async |etcd| etcd.move_leader(id.0).await).await,
+        Step::Remove(permit) => at_leader(sight, async |etcd| etcd.remove(permit.id.0).await).await,
+    }
+}
+
+/// Asks the leader or, if the leader is a member that we cannot ask, a voter that forwards to it.
+async fn at_leader(sight: &Sight, change: impl AsyncFnOnce(etcd::Connection) -> anyhow::Result<()>) -> Outcome {
+    let seen = &sight.seen;
+    let asked = seen.healthy_voters().max_by_key(|member| seen.is_leader(member)).ok_or(Failure::Stale)?;
+    match change(sight.memory.prober.connection(&asked.name)?).await {
+        Err(error) if etcd::is_not_yet(&error) => {
+            debug!("{error:#}");
+            Err(Failure::Stale)
+        }
+        outcome => {
+            // No watch reports a change in etcd.
+            sight.memory.prober.ring();
+            Ok(outcome?)
+        }
+    }
+}
+
+async fn write_record(context: &Context, sight: &Sight, record: &Record) -> Outcome {
+    let (kubernetes, cluster) = (&context.kubernetes, &sight.objects.cluster);
+    let body = json!({"data": {names::RECORD_KEY: record.to_json()}});
+    match &sight.objects.record {
+        Some(map) => kubernetes.patch(&**map, None, Unchanged::Version, body).await,
+        None => {
+            owned::create::<ConfigMap>(kubernetes, cluster, &retention::record_metadata(cluster, record), body).await
+        }
+    }
+}
+
+async fn create_member(context: &Context, sight: &Sight, name: &str) -> Outcome {
+    let cluster = &sight.objects.cluster;
+    let predecessor = sight.seen.record.entry(name).and_then(|entry| sight.objects.member(entry.succeeds.as_ref()?));
+    let spec =
+        json!({"clusterName": cluster.name_any(), "overrides": predecessor.and_then(|it| it.spec.overrides.as_ref())});
+    let mut meta = crate::member::metadata(cluster, name);
+    meta.finalizers = Some(vec![names::FINALIZER.into()]);
+    owned::create::<EtcdMember>(&context.kubernetes, cluster, &meta, json!({"spec": spec})).await
+}

@@ -1,0 +1,78 @@
+//! The cluster reconciler. It owns the EtcdMembers, the Services, the budget, the certificates and the record.
+
+mod budget;
+pub mod retention;
+mod services;
+mod status;
+
+use std::{sync::Arc, time::Duration};
+
+use api::{EtcdCluster, Reason};
+use kube::runtime::controller::Action;
+use plan::Hold;
+
+use crate::{
+    act,
+    context::Context,
+    kubernetes::{Failure, Outcome, refusal},
+    look::Sight,
+    owned, pki,
+    watch::readable,
+};
+
+pub async fn reconcile(cluster: Arc<EtcdCluster>, context: Arc<Context>) -> Outcome<Action> {
+    if cluster.metadata.deletion_timestamp.is_some() {
+        return retention::finalize(&context, &cluster).await.map(|()| Action::await_change());
+    }
+    match pass(&context, cluster.clone()).await {
+        Err(Failure::Refused(hold)) => {
+            status::write_problem(&context, &cluster, &hold).await?;
+            Ok(Action::requeue(Duration::from_secs(10)))
+        }
+        other => other,
+    }
+}
+
+async fn pass(context: &Arc<Context>, cluster: Arc<EtcdCluster>) -> Outcome<Action> {
+    // Fetch and validate, with what etcd last said.
+    if let Some(problem) = readable::problem(&*cluster) {
+        return Err(Failure::Refused(Hold::new(Reason::InvalidSpec, problem)));
+    }
+    owned::set_finalizer(&context.kubernetes, &*cluster, true).await?;
+    let sight = Sight::cached(context, cluster).await?;
+
+    // Sync primitives. A cluster that lacks one is not founded, but one that has formed is still healed.
+    let obstacle = sync(context, &sight).await?;
+    if obstacle.is_some() && (!sight.seen.record.is_formed() || sight.seen.record.retired) {
+        status::write(context, &sight, obstacle.as_ref()).await?;
+        return Ok(Action::requeue(Duration::from_secs(2)));
+    }
+
+    // Check health as closely as the next step needs, and take it.
+    let (sight, decision) = sight.decide(context, plan::cluster::next).await?;
+    let taken = match &decision.step {
+        Some(step) => act::take(context, &sight, None, step).await,
+        None => Ok(None),
+    };
+    let refused = taken.as_ref().ok().and_then(Option::as_ref).or(obstacle.as_ref());
+    let action = act::requeue(&sight.seen, refused.is_some() || decision.hold.is_some());
+    // After a step, the status waits for the pass that sees its effect.
+    if decision.step.is_none() || !matches!(taken, Ok(None)) {
+        status::write(context, &sight, refused.or(decision.hold.as_ref())).await?;
+    }
+    taken.map(|_| action)
+}
+
+/// Tries them all, and returns the first refusal.
+async fn sync(context: &Context, sight: &Sight) -> Outcome<Option<Hold>> {
+    if sight.objects.cluster.spec.suspend {
+        return Ok(None);
+    }
+    let (certificates, services, budget, record) = tokio::join!(
+        pki::sync(context, sight),
+        services::sync(context, &sight.objects.cluster),
+        budget::sync(context, sight),
+        retention::sync_record(context, sight),
+    );
+    Ok(refusal(certificates)?.or(refusal(services)?).or(refusal(budget)?).or(refusal(record)?))
+}

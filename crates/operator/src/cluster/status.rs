@@ -1,0 +1,93 @@
+//! The EtcdCluster's status.
+
+use api::{EtcdCluster, EtcdClusterStatus, Heal, Reason, Span, condition, names};
+use plan::{HealEntry, Hold, Note, report, report::Verdict};
+
+use crate::{conditions, context::Context, kubernetes::Outcome, look::Sight, owned};
+
+pub(super) async fn write(context: &Context, sight: &Sight, hold: Option<&Hold>) -> Outcome {
+    let (seen, cluster, key) = (&sight.seen, &*sight.objects.cluster, &sight.objects.key);
+    if report::is_in_doubt(seen) {
+        return Ok(());
+    }
+    let report = report::cluster(seen, hold.cloned().or_else(|| members_refusal(sight)).as_ref());
+    let before = cluster.status.clone().unwrap_or_default();
+    let verdicts = [
+        (condition::AVAILABLE, &report.available),
+        (condition::READY, &report.ready),
+        (condition::PROGRESSING, &report.progressing),
+        (condition::DEGRADED, &report.degraded),
+    ];
+    let (scheme, host) = (cluster.spec.tls.client.mode.scheme(), names::service_host(&key.name, &key.namespace));
+    let cluster_id = seen.record.cluster_id.filter(|_| !seen.record.retired).map(|id| id.to_string());
+    let after = EtcdClusterStatus {
+        observed_generation: cluster.metadata.generation,
+        replicas: report.replicas.try_into().unwrap_or(i32::MAX),
+        ready_replicas: report.ready_replicas.try_into().unwrap_or(i32::MAX),
+        selector: Some(owned::selector_text(&key.name)),
+        endpoint: Some(format!("{scheme}://{host}:{}", names::CLIENT_PORT)),
+        cluster_id: cluster_id.or_else(|| before.cluster_id.clone()),
+        leader: seen.leader().map(|leader| leader.name.clone()),
+        heals: seen.record.heals.iter().map(heal).collect(),
+        conditions: conditions::build(&before.conditions, cluster.metadata.generation, verdicts),
+    };
+    conditions::write(&context.kubernetes, cluster, &before, &after).await?;
+    // A member's own fault is announced by the member.
+    let is_members =
+        seen.members.iter().any(|member| seen.fault(member).is_some_and(|it| it.reason == report.degraded.reason));
+    if !is_members {
+        announce(context, cluster, &before, &report.degraded);
+    }
+    Ok(())
+}
+
+/// For a cluster that cannot even be looked at. Whether it serves is not known.
+pub(super) async fn write_problem(context: &Context, cluster: &EtcdCluster, problem: &Hold) -> Outcome {
+    let before = cluster.status.clone().unwrap_or_default();
+    let [no, yes] = [false, true].map(|status| Verdict::new(status, problem.reason, &problem.message));
+    let unknown = Verdict { status: None, ..no.clone() };
+    let verdicts = [
+        (condition::AVAILABLE, &unknown),
+        (condition::READY, &no),
+        (condition::PROGRESSING, &no),
+        (condition::DEGRADED, &yes),
+    ];
+    let after = EtcdClusterStatus {
+        observed_generation: cluster.metadata.generation,
+        conditions: conditions::build(&before.conditions, cluster.metadata.generation, verdicts),
+        ..before.clone()
+    };
+    conditions::write(&context.kubernetes, cluster, &before, &after).await?;
+    announce(context, cluster, &before, &yes);
+    Ok(())
+}
+
+fn announce(context: &Context, cluster: &EtcdCluster, before: &EtcdClusterStatus, degraded: &Verdict) {
+    let was = conditions::find(&before.conditions, condition::DEGRADED).map(|condition| condition.reason.as_str());
+    if degraded.status == Some(true) && was != Some(degraded.reason.as_str()) {
+        let note = Note { reason: degraded.reason.as_str(), warning: true, message: degraded.message.clone() };
+        context.events.announce(cluster, None, "diagnose", note);
+    }
+}
+
+/// A member whose Pod or PVC the API server refuses. Only that member's reconciler has heard the refusal.
+fn members_refusal(sight: &Sight) -> Option<Hold> {
+    sight.seen.active().find_map(|(member, _)| {
+        let waiting =
+            conditions::find(&sight.objects.member(&member.name)?.status.as_ref()?.conditions, condition::WAITING)?;
+        let reason = [Reason::ObjectRefused, Reason::NameTaken].into_iter().find(|it| it.as_str() == waiting.reason)?;
+        Some(Hold::new(reason, waiting.message.split(". See docs/").next().unwrap_or_default()))
+    })
+}
+
+fn heal(entry: &HealEntry) -> Heal {
+    let took = entry.finished_at.and_then(|at| at.duration_since(entry.started_at).try_into().ok());
+    Heal {
+        member: entry.member.clone(),
+        cause: entry.cause.to_string(),
+        action: entry.action,
+        started_at: conditions::time(entry.started_at),
+        duration: took.map(|took| Span(took).to_string()),
+        last_log_lines: Some(entry.log.clone()).filter(|log| !log.is_empty()),
+    }
+}

@@ -1,0 +1,79 @@
+//! What both reconcilers share.
+
+use std::{collections::HashMap, sync::Arc};
+
+use api::EtcdCluster;
+use kube::{Client, ResourceExt};
+use parking_lot::Mutex;
+use plan::Clocks;
+use tokio::task::JoinSet;
+
+use crate::{
+    events::Events,
+    kubernetes::Kubernetes,
+    member::template::Templates,
+    probe::Prober,
+    settings::Settings,
+    watch::{Caches, Key, Waker},
+};
+
+pub struct Context {
+    pub kubernetes: Kubernetes,
+    pub settings: Settings,
+    pub cluster_domain: String,
+    pub caches: Arc<Caches>,
+    pub waker: Arc<Waker>,
+    pub events: Events,
+    memories: Mutex<HashMap<Key, Arc<Memory>>>,
+}
+
+/// What the operator keeps in mind about one cluster. Losing it loses nothing but time.
+pub struct Memory {
+    uid: Option<String>,
+    pub prober: Arc<Prober>,
+    pub clocks: Mutex<Clocks>,
+    pub templates: Templates,
+    /// Dropping this ends the prober's task.
+    _probing: JoinSet<()>,
+}
+
+impl Context {
+    pub fn new(client: Client, settings: Settings, caches: Arc<Caches>, waker: Arc<Waker>) -> Self {
+        Self {
+            events: Events::new(client.clone()),
+            kubernetes: Kubernetes::new(client),
+            cluster_domain: settings.cluster_domain(),
+            settings,
+            caches,
+            waker,
+            memories: Mutex::default(),
+        }
+    }
+
+    /// The cluster's memory, and with it a running prober.
+    pub fn memory(self: &Arc<Self>, cluster: &EtcdCluster) -> Arc<Memory> {
+        let key = Key::of_cluster(cluster);
+        let mut memories = self.memories.lock();
+        if let Some(memory) = memories.get(&key).filter(|memory| memory.uid == cluster.uid()) {
+            return memory.clone();
+        }
+        let prober =
+            Arc::new(Prober::new(key.clone(), self.kubernetes.clone(), self.caches.clone(), self.waker.clone()));
+        let (context, gone, probing) = (Arc::downgrade(self), key.clone(), prober.clone());
+        let mut task = JoinSet::new();
+        task.spawn(async move {
+            probing.run().await;
+            if let Some(context) = context.upgrade() {
+                context.memories.lock().remove(&gone);
+            }
+        });
+        let memory = Memory {
+            uid: cluster.uid(),
+            prober,
+            clocks: Mutex::default(),
+            templates: Templates::default(),
+            _probing: task,
+        };
+        memories.entry(key).insert_entry(Arc::new(memory)).get().clone()
+    }
+}

@@ -1,0 +1,52 @@
+//! Events, and the log line that goes with each.
+
+use api::{EtcdCluster, EtcdMember};
+use kube::{
+    Client, Resource, ResourceExt,
+    runtime::events::{Event, EventType, Recorder, Reporter},
+};
+use plan::Note;
+use tracing::{debug, info, warn};
+
+/// The API server's limits, in bytes.
+const MOST_NOTE: usize = 1024;
+const MOST_ACTION: usize = 128;
+
+pub struct Events(Recorder);
+
+impl Events {
+    pub fn new(client: Client) -> Self {
+        let reporter = Reporter { controller: api::names::MANAGER.into(), instance: std::env::var("POD_NAME").ok() };
+        Self(Recorder::new(client, reporter))
+    }
+
+    /// Announces `note` on the member, if there is one, and on the cluster, which outlives it. No step waits for this.
+    /// Events with the same reason and `action` are counted as one series.
+    pub fn announce(&self, cluster: &EtcdCluster, member: Option<&EtcdMember>, action: &str, note: Note) {
+        let (namespace, name, member_name) =
+            (cluster.namespace(), cluster.name_any(), member.map(ResourceExt::name_any));
+        if note.warning {
+            warn!(namespace, cluster = name, member = member_name, reason = note.reason, "{}", note.message);
+        } else {
+            info!(namespace, cluster = name, member = member_name, reason = note.reason, "{}", note.message);
+        }
+        let (cluster, member) = (cluster.object_ref(&()), member.map(|member| member.object_ref(&())));
+        let cut = |text: &str, most| text[..text.floor_char_boundary(most)].to_owned();
+        let mut event = Event {
+            type_: if note.warning { EventType::Warning } else { EventType::Normal },
+            reason: note.reason.into(),
+            note: Some(cut(&note.message, MOST_NOTE)),
+            action: cut(action, MOST_ACTION),
+            secondary: None,
+        };
+        let recorder = self.0.clone();
+        tokio::spawn(async move {
+            for regarding in member.iter().chain([&cluster]) {
+                if let Err(error) = recorder.publish(&event, regarding).await {
+                    debug!("could not publish an Event: {error}");
+                }
+                event.secondary = member.clone();
+            }
+        });
+    }
+}

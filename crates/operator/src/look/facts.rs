@@ -1,0 +1,139 @@
+//! Turns a cluster's objects and its latest probe into the planners' facts.
+
+use std::collections::BTreeSet;
+
+use api::{EtcdCluster, EtcdMember, TlsMode, names};
+use jiff::Timestamp;
+use k8s_openapi::api::{core::v1::PersistentVolumeClaim, policy::v1::PodDisruptionBudget};
+use kube::{ResourceExt, runtime::reflector::ObjectRef};
+use plan::{Budget, Facts, Member, Node, Object, PeerUrls, Volume, Wish};
+
+use super::{Objects, pod};
+use crate::{
+    context::{Context, Memory},
+    kubernetes::Outcome,
+    member::template::{self, Blueprint},
+    owned,
+    probe::Round,
+    watch::nodes,
+};
+
+pub(super) fn gather(context: &Context, objects: &Objects, memory: &Memory, round: &Round) -> Outcome<Facts> {
+    let (now, cluster, record) = (Timestamp::now(), &*objects.cluster, objects.read_record()?);
+    let slices = context.caches.slices.of(&objects.key);
+    let endpoints = slices.iter().flat_map(|slice| &slice.endpoints);
+    let published: BTreeSet<_> = endpoints.filter_map(|endpoint| endpoint.target_ref.as_ref()?.uid.as_ref()).collect();
+
+    let mut names =
+        BTreeSet::from_iter(record.iter().flat_map(|record| &record.roster).map(|entry| entry.name.clone()));
+    names.extend(objects.members.iter().map(|it| it.name_any()));
+    names.extend(objects.pods.iter().map(|it| it.name_any()));
+    names.extend(objects.volumes.iter().map(|it| it.name_any()));
+    memory.templates.keep_only(&names);
+
+    let members = names.into_iter().map(|name| {
+        let (object, raw_pod, volume) = (objects.member(&name), objects.pod(&name), objects.volume(&name));
+        let mut pod = raw_pod.map(|raw| pod::read(raw, cluster, now));
+        let heard = pod.as_mut().and_then(|pod| {
+            pod.published = published.contains(&pod.uid);
+            round.explain(&name, pod)
+        });
+        let status = object.and_then(|object| object.status.as_ref());
+        let node = (raw_pod.and_then(nodes::node_of))
+            .or_else(|| status?.node.clone())
+            .or_else(|| volume?.annotations().get("volume.kubernetes.io/selected-node").cloned());
+        Member {
+            object: object.map(|object| read_object(object, cluster, pod.as_ref())),
+            wanted: memory.templates.get(&name, &Blueprint::new(&context.settings, objects, record.as_ref(), &name)),
+            volume: volume.map(|volume| read_volume(volume, cluster)),
+            node: node.map(|name| read_node(context, name)),
+            answer: heard.and_then(|heard| heard.answer.clone()),
+            lookups_fail: heard.is_some_and(|heard| heard.findings.lookups_fail),
+            pod,
+            name,
+        }
+    });
+    let members = members.collect();
+    let is_founding = record.as_ref().is_none_or(|record| !record.is_formed() || record.retired);
+    let founding_digest =
+        if is_founding { template::founding_digest(&context.settings, objects) } else { String::new() };
+    let wish = read_wish(objects, now, founding_digest);
+    Ok(Facts { now, wish, record, members, budget: objects.budget.as_deref().map(read_budget) })
+}
+
+fn read_wish(objects: &Objects, now: Timestamp, founding_digest: String) -> Wish {
+    let (cluster, key) = (&objects.cluster, &objects.key);
+    let spec = &cluster.spec;
+    Wish {
+        name: key.name.clone(),
+        created_at: cluster.creation_timestamp().map_or(now, |time| time.0),
+        generation: cluster.metadata.generation.unwrap_or_default(),
+        replicas: spec.replicas.try_into().unwrap_or_default(),
+        version: spec.version.clone(),
+        medium: spec.storage.medium,
+        storage_class: spec.storage.storage_class_name.clone(),
+        self_heal: spec.self_heal.clone(),
+        suspend: spec.suspend,
+        peer_urls: PeerUrls {
+            tls: spec.tls.peer.mode != TlsMode::Disabled,
+            domain: format!("{}.{}.svc", names::peer_service(&key.name), key.namespace),
+        },
+        founding_digest,
+        reported_cluster_id: cluster.status.as_ref().and_then(|status| status.cluster_id.as_ref()?.parse().ok()),
+    }
+}
+
+fn read_object(member: &EtcdMember, cluster: &EtcdCluster, pod: Option<&plan::Pod>) -> Object {
+    let of_this_pod = member.status.as_ref().filter(|status| status.pod_uid.as_ref() == pod.map(|pod| &pod.uid));
+    Object {
+        owned: member.owner_references().iter().any(|owner| Some(&owner.uid) == cluster.metadata.uid.as_ref()),
+        leftover: owned::is_leftover(&member.metadata, cluster),
+        deleting: member.metadata.deletion_timestamp.is_some(),
+        paused: member.spec.paused,
+        suspend: member.spec.suspend,
+        forgiven_restarts: of_this_pod.and_then(|status| status.forgiven_restarts.try_into().ok()).unwrap_or_default(),
+    }
+}
+
+fn read_volume(claim: &PersistentVolumeClaim, cluster: &EtcdCluster) -> Volume {
+    Volume {
+        uid: claim.uid().unwrap_or_default(),
+        class: claim.spec.as_ref().and_then(|spec| spec.storage_class_name.clone()),
+        terminating: claim.metadata.deletion_timestamp.is_some() || owned::is_leftover(&claim.metadata, cluster),
+        lost: claim.status.as_ref().is_some_and(|status| status.phase.as_deref() == Some("Lost")),
+        kept: claim.labels().contains_key(names::KEPT_LABEL),
+    }
+}
+
+fn read_node(context: &Context, name: String) -> Node {
+    let Some(node) = context.caches.nodes.get(&ObjectRef::new(&name)) else {
+        return Node { name, lost: true, closed: true, ..Node::default() };
+    };
+    // A hold that cannot be read was still meant as one.
+    let hold = node.annotations().get(names::HOLD_UNTIL_ANNOTATION).map(|text| text.parse().unwrap_or(Timestamp::MAX));
+    Node {
+        name,
+        lost: !nodes::is_ready(&node),
+        closed: nodes::is_cordoned(&node) || node.metadata.deletion_timestamp.is_some(),
+        zone: node.labels().get("topology.kubernetes.io/zone").cloned(),
+        hold_until: hold,
+    }
+}
+
+fn read_budget(budget: &PodDisruptionBudget) -> Budget {
+    use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+    let status = budget.status.as_ref();
+    let is_current = status.filter(|status| status.observed_generation == budget.metadata.generation);
+    Budget {
+        min_available: match budget.spec.as_ref().and_then(|spec| spec.min_available.as_ref()) {
+            Some(IntOrString::Int(count)) => (*count).try_into().unwrap_or_default(),
+            _ => 0,
+        },
+        counted: is_current.and_then(|status| status.current_healthy.try_into().ok()),
+        evicting: status
+            .iter()
+            .flat_map(|status| status.disrupted_pods.iter().flatten())
+            .map(|(name, _)| name.clone())
+            .collect(),
+    }
+}

@@ -1,0 +1,91 @@
+//! Looking at a cluster, as closely as a step demands.
+
+mod facts;
+mod objects;
+pub mod pod;
+
+use std::sync::Arc;
+
+use api::{EtcdCluster, EtcdMember};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::CustomResourceExt;
+pub use objects::Objects;
+use plan::{Decision, Look, Observation, Stage};
+
+use crate::{
+    context::{Context, Memory},
+    kubernetes::{Failure, Outcome},
+    probe::Round,
+    watch::readable,
+};
+
+/// An observation, and the objects that it was made from.
+pub struct Sight {
+    look: Look,
+    pub objects: Objects,
+    pub memory: Arc<Memory>,
+    pub seen: Observation,
+}
+
+impl Sight {
+    pub async fn cached(context: &Arc<Context>, cluster: Arc<EtcdCluster>) -> Outcome<Self> {
+        let memory = context.memory(&cluster);
+        let round = memory.prober.latest().await;
+        Self::new(context, Look::Cached, Objects::cached(&context.caches, cluster), memory, &round)
+    }
+
+    fn new(context: &Context, look: Look, objects: Objects, memory: Arc<Memory>, round: &Round) -> Outcome<Self> {
+        let facts = facts::gather(context, &objects, &memory, round)?;
+        let seen = Observation::new(facts, &mut memory.clocks.lock());
+        memory.prober.set_pace(plan::report::pace(&seen));
+        Ok(Self { look, objects, memory, seen })
+    }
+
+    async fn closer(self, context: &Context, look: Look) -> Outcome<Self> {
+        let Self { memory, objects: earlier, .. } = self;
+        let round =
+            if look == Look::Fresh { memory.prober.probe(&earlier).await } else { memory.prober.latest().await };
+        let objects =
+            Objects::live(&context.kubernetes, &context.caches, &earlier.cluster).await?.ok_or(Failure::Stale)?;
+        let is_going =
+            objects.cluster.metadata.deletion_timestamp.is_some() || readable::problem(&*objects.cluster).is_some();
+        // With the same record before and after the probe, etcd's list is neither older nor newer than the roster.
+        if is_going || (look == Look::Fresh && objects.record_version() != earlier.record_version()) {
+            return Err(Failure::Stale);
+        }
+        let sight = Self::new(context, look, objects, memory, &round)?;
+        if sight.has_deleted_member() && is_member_crd_going(context).await? {
+            return Err(Failure::Stale);
+        }
+        Ok(sight)
+    }
+
+    fn has_deleted_member(&self) -> bool {
+        let is_in = |member| self.seen.entry(member).is_some_and(|entry| entry.stage != Stage::Out);
+        self.seen.members.iter().any(|member| member.is_deleted() && is_in(member))
+    }
+
+    /// Plans, and plans again on a closer look for as long as the step needs one.
+    pub async fn decide(
+        mut self,
+        context: &Context,
+        planner: impl Fn(&Observation) -> Decision,
+    ) -> Outcome<(Self, Decision)> {
+        loop {
+            let decision = planner(&self.seen);
+            // A member that is deleted along with its CRD gets no successor, and only a live look checks for that.
+            let least = if self.has_deleted_member() { Look::Live } else { Look::Cached };
+            match decision.step.as_ref().map(|step| step.look().max(least)) {
+                Some(look) if look > self.look => self = self.closer(context, look).await?,
+                _ => return Ok((self, decision)),
+            }
+        }
+    }
+}
+
+pub async fn is_member_crd_going(context: &Context) -> Outcome<bool> {
+    match context.kubernetes.get_metadata::<CustomResourceDefinition>(None, EtcdMember::crd_name()).await? {
+        Some(crd) => Ok(crd.deletion_timestamp.is_some()),
+        None => Ok(true),
+    }
+}

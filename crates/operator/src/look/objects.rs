@@ -1,0 +1,111 @@
+//! One cluster's objects, from the caches or read live.
+
+use std::sync::Arc;
+
+use api::{EtcdCluster, EtcdMember, Reason, names};
+use k8s_openapi::api::{
+    core::v1::{ConfigMap, PersistentVolumeClaim, Pod},
+    policy::v1::PodDisruptionBudget,
+};
+use kube::{ResourceExt, api::DynamicObject};
+use plan::{Hold, Record};
+
+use crate::{
+    kubernetes::{Failure, Kubernetes, Outcome},
+    owned,
+    watch::{Caches, Key, readable},
+};
+
+pub struct Objects {
+    pub key: Key,
+    pub cluster: Arc<EtcdCluster>,
+    pub record: Option<Arc<ConfigMap>>,
+    pub members: Vec<Arc<EtcdMember>>,
+    pub pods: Vec<Arc<Pod>>,
+    pub volumes: Vec<Arc<PersistentVolumeClaim>>,
+    pub budget: Option<Arc<PodDisruptionBudget>>,
+}
+
+fn named<'a, K: ResourceExt>(objects: &'a [Arc<K>], name: &str) -> Option<&'a K> {
+    objects.iter().map(AsRef::as_ref).find(|object| object.meta().name.as_deref() == Some(name))
+}
+
+impl Objects {
+    pub fn cached(caches: &Caches, cluster: Arc<EtcdCluster>) -> Self {
+        let key = Key::of_cluster(&cluster);
+        Self {
+            record: caches.records.get(&key.namespace, &names::record(&key.name)),
+            members: caches.members.of(&key),
+            pods: caches.pods.of(&key),
+            volumes: caches.volumes.of(&key),
+            budget: caches.budgets.get(&key.namespace, &key.name),
+            key,
+            cluster,
+        }
+        .only_ours()
+    }
+
+    /// `None` if the cluster is gone, or is another of the same name.
+    pub async fn live(kubernetes: &Kubernetes, caches: &Caches, cluster: &EtcdCluster) -> Outcome<Option<Self>> {
+        let key = Key::of_cluster(cluster);
+        let (namespace, labels, record) = (&key.namespace, owned::selector_text(&key.name), names::record(&key.name));
+        // The record comes first: an object that it speaks of existed before it said so, and so is in the lists below.
+        let record = kubernetes.get::<ConfigMap, _>(namespace, &record).await?;
+        let (found, members, pods, volumes, budget) = tokio::try_join!(
+            kubernetes.get::<EtcdCluster, DynamicObject>(namespace, &key.name),
+            kubernetes.list::<EtcdMember, DynamicObject>(namespace, &labels),
+            kubernetes.list::<Pod, _>(namespace, &labels),
+            kubernetes.list::<PersistentVolumeClaim, _>(namespace, &labels),
+            kubernetes.get::<PodDisruptionBudget, _>(namespace, &key.name),
+        )?;
+        let Some(found) = found.filter(|found| found.uid() == cluster.uid()) else { return Ok(None) };
+        let members = members.into_iter().map(readable::member).filter(|member| member.spec.cluster_name == key.name);
+        // One that was made by hand has no labels to be listed by.
+        let by_hand = caches.members.of(&key).into_iter().filter(|member| !owned::is_ours(&member.metadata, &key.name));
+        let objects = Self {
+            cluster: Arc::new(readable::cluster(found)),
+            record: record.map(Arc::new),
+            members: members.map(Arc::new).chain(by_hand).collect(),
+            pods: pods.into_iter().map(Arc::new).collect(),
+            volumes: volumes.into_iter().map(Arc::new).collect(),
+            budget: budget.map(Arc::new),
+            key,
+        };
+        Ok(Some(objects.only_ours()))
+    }
+
+    fn only_ours(mut self) -> Self {
+        let (name, cluster) = (&self.key.name, &self.cluster);
+        self.record.take_if(|it| !owned::is_ours(&it.metadata, name) || owned::is_leftover(&it.metadata, cluster));
+        self.budget.take_if(|it| !owned::is_ours(&it.metadata, name));
+        // A copy of a Pod, as `kubectl debug` makes, may carry the labels under another name.
+        self.pods.retain(|pod| pod.labels().get(names::MEMBER_LABEL) == pod.metadata.name.as_ref());
+        self.volumes.retain(|volume| volume.labels().get(names::MEMBER_LABEL) == volume.metadata.name.as_ref());
+        self
+    }
+
+    pub fn member(&self, name: &str) -> Option<&EtcdMember> {
+        named(&self.members, name)
+    }
+
+    pub fn pod(&self, name: &str) -> Option<&Pod> {
+        named(&self.pods, name)
+    }
+
+    pub fn volume(&self, name: &str) -> Option<&PersistentVolumeClaim> {
+        named(&self.volumes, name)
+    }
+
+    pub fn read_record(&self) -> Outcome<Option<Record>> {
+        let Some(map) = &self.record else { return Ok(None) };
+        let text = map.data.as_ref().and_then(|data| data.get(names::RECORD_KEY)).map_or("", String::as_str);
+        Record::from_json(text).map(Some).map_err(|error| {
+            let message = format!("{} in ConfigMap {} cannot be read: {error}", names::RECORD_KEY, map.name_any());
+            Failure::Refused(Hold::new(Reason::RecordUnreadable, message))
+        })
+    }
+
+    pub fn record_version(&self) -> Option<String> {
+        self.record.as_ref().and_then(|record| record.resource_version())
+    }
+}

@@ -1,0 +1,110 @@
+//! Reads a member's Pod. Containers are found by name, since admission may add others.
+
+use api::{EtcdCluster, Reason, names};
+use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStatus, Pod, PodCondition};
+use kube::ResourceExt;
+use plan::{Container, Exit, Ticket, last_words};
+
+use crate::{
+    member::{pod::PREFLIGHT, template},
+    owned,
+};
+
+/// The scheduler also calls a Pod unschedulable while its new claim has yet to be seen or bound.
+const SCHEDULING: SignedDuration = SignedDuration::from_secs(3);
+/// The message of an open readiness gate: this, and then the number of the container's deaths.
+pub const VOUCHED_AFTER: &str = "Its IDs were checked. Exits before that: ";
+
+fn condition<'a>(pod: &'a Pod, type_: &str) -> Option<&'a PodCondition> {
+    pod.status.as_ref()?.conditions.as_ref()?.iter().find(|condition| condition.type_ == type_)
+}
+
+pub fn etcd_status(pod: &Pod) -> Option<&ContainerStatus> {
+    pod.status.as_ref()?.container_statuses.as_ref()?.iter().find(|status| status.name == names::CONTAINER)
+}
+
+pub fn read(pod: &Pod, cluster: &EtcdCluster, now: Timestamp) -> plan::Pod {
+    let is_true = |type_| condition(pod, type_).filter(|condition| condition.status == "True");
+    let annotation = |key| pod.annotations().get(key).cloned();
+    let ticket = annotation(names::TICKET_STATE_ANNOTATION).zip(annotation(names::TICKET_LIST_ANNOTATION));
+    let vouched = |gate: &PodCondition| gate.message.as_deref()?.strip_prefix(VOUCHED_AFTER)?.parse().ok();
+    let status = etcd_status(pod);
+    let ended = status
+        .and_then(|it| [&it.state, &it.last_state].into_iter().find_map(|state| state.as_ref()?.terminated.as_ref()));
+    let is_doomed = owned::is_leftover(&pod.metadata, cluster).then_some(Timestamp::MAX);
+    plan::Pod {
+        uid: pod.uid().unwrap_or_default(),
+        template: template::of_pod(pod),
+        ticket: ticket.map(|(state, list)| Ticket { state, list }),
+        published: false,
+        terminating: pod.metadata.deletion_timestamp.as_ref().map(|deadline| deadline.0).or(is_doomed),
+        failed: matches!(pod.status.as_ref().and_then(|status| status.phase.as_deref()), Some("Failed" | "Succeeded")),
+        ready: is_true("Ready").is_some(),
+        serving: is_true(names::READINESS_GATE).map(|gate| vouched(gate).unwrap_or(u32::MAX)),
+        container: container(pod, ended, now),
+        restarts: status.and_then(|status| status.restart_count.try_into().ok()).unwrap_or_default(),
+        exit: ended.map(exit),
+    }
+}
+
+fn container(pod: &Pod, ended: Option<&ContainerStateTerminated>, now: Timestamp) -> Container {
+    if let Some(refusal) = condition(pod, "PodScheduled").filter(|it| it.reason.as_deref() == Some("Unschedulable"))
+        && refusal.status == "False"
+        && pod.creation_timestamp().is_some_and(|created| now.duration_since(created.0) >= SCHEDULING)
+    {
+        let words = refusal.message.as_deref().unwrap_or_default();
+        return Container::Blocked(
+            Reason::Unschedulable,
+            words.split(" preemption:").next().unwrap_or(words).trim_end_matches('.').into(),
+        );
+    }
+    let Some(status) = etcd_status(pod) else { return Container::Creating };
+    if let Some(running) = status.state.as_ref().and_then(|state| state.running.as_ref()) {
+        return Container::Running { since: running.started_at.as_ref().map_or(now, |at| at.0), ready: status.ready };
+    }
+    let inits = pod.status.iter().flat_map(|status| status.init_container_statuses.iter().flatten());
+    if let Some(obstacle) = inits.filter(|init| init.name == PREFLIGHT).chain([status]).find_map(obstacle) {
+        return obstacle;
+    }
+    match ended.map(|ended| ended.message.as_deref().unwrap_or_default()) {
+        Some(words) if words.contains("executable file not found") || words.contains("exec format error") => {
+            Container::Blocked(Reason::ImageUnavailable, "the image has no etcd that runs here".into())
+        }
+        Some(_) => Container::Exited,
+        None => Container::Creating,
+    }
+}
+
+fn obstacle(status: &ContainerStatus) -> Option<Container> {
+    let waiting = status.state.as_ref()?.waiting.as_ref()?;
+    let words = waiting.message.clone().unwrap_or_default();
+    Some(match waiting.reason.as_deref()? {
+        "CreateContainerConfigError" if words.contains("TICKET_STATE") => Container::Held,
+        "CreateContainerConfigError" if words.contains("runAsNonRoot") => {
+            Container::Blocked(Reason::PermissionDenied, words)
+        }
+        "CreateContainerConfigError" if words.contains("not found") || words.contains("couldn't find key") => {
+            Container::Blocked(Reason::ConfigMissing, words)
+        }
+        // The kubelet's own words alternate between the error and the back-off, which would rewrite the status each time.
+        "ErrImagePull" | "ImagePullBackOff" | "ErrImageNeverPull" | "InvalidImageName" => {
+            Container::Blocked(Reason::ImageUnavailable, format!("image {} cannot be pulled", status.image))
+        }
+        _ => return None,
+    })
+}
+
+fn exit(ended: &ContainerStateTerminated) -> Exit {
+    let log = ended.message.as_deref().unwrap_or_default();
+    // A container that never started has the epoch for its start.
+    let started = ended.started_at.as_ref().filter(|at| at.0.as_second() > 0);
+    let ran_for = ended.finished_at.as_ref().zip(started).map(|(end, start)| end.0.duration_since(start.0));
+    Exit {
+        code: ended.exit_code,
+        out_of_memory: ended.reason.as_deref() == Some("OOMKilled") || log.contains("memory limit too low"),
+        ran_for: ran_for.and_then(|span| span.try_into().ok()).unwrap_or_default(),
+        words: last_words::read(log),
+        log: last_words::excerpt(log),
+    }
+}

@@ -1,0 +1,98 @@
+//! The EtcdMember's status.
+
+use api::{EtcdMember, EtcdMemberStatus, Phase, Reason, condition};
+use plan::{Hold, Note, report, report::Verdict};
+
+use crate::{conditions, context::Context, kubernetes::Outcome, look::Sight};
+
+pub(super) async fn write(context: &Context, sight: &Sight, name: &str, hold: Option<&Hold>) -> Outcome {
+    let seen = &sight.seen;
+    let (Some(member), Some(object)) = (seen.member(name), sight.objects.member(name)) else { return Ok(()) };
+    if report::is_in_doubt(seen) {
+        return Ok(());
+    }
+    let mut report = report::member(seen, member, hold);
+    let is_refused = matches!(report.waiting.reason, Reason::ObjectRefused | Reason::NameTaken);
+    if is_refused && member.pod.is_none() {
+        report.ready = Verdict { status: Some(false), ..report.waiting.clone() };
+    }
+    let before = object.status.clone().unwrap_or_default();
+    let (entry, status) = (seen.entry(member), seen.own_status(member));
+    let id = entry.and_then(|entry| entry.id.or_else(|| Some(seen.listed(member)?.id)));
+    let verdicts = [(condition::READY, &report.ready), (condition::WAITING, &report.waiting)];
+    let after = EtcdMemberStatus {
+        observed_generation: object.metadata.generation,
+        phase: Some(report.phase),
+        member_id: id.map(|id| id.to_string()).or(before.member_id.clone()),
+        role: report.role,
+        version: status.map(|status| status.version.clone()).or(before.version.clone()),
+        node: member.node.as_ref().map(|node| node.name.clone()),
+        pod_uid: member.pod.as_ref().map(|pod| pod.uid.clone()),
+        restarts: member.pod.as_ref().and_then(|pod| pod.restarts.try_into().ok()).unwrap_or_default(),
+        forgiven_restarts: seen.forgiven_restarts(member).try_into().unwrap_or_default(),
+        medium: entry.map(|entry| entry.medium),
+        db_size: status.map(|status| human_size(status.db_size)).or(before.db_size.clone()),
+        reason: (report.ready.status != Some(true)).then(|| report.ready.reason.to_string()),
+        conditions: conditions::build(&before.conditions, object.metadata.generation, verdicts),
+    };
+    conditions::write(&context.kubernetes, object, &before, &after).await?;
+
+    let is_fault = seen.fault(member).is_some_and(|fault| fault.reason == report.ready.reason);
+    let needs_person = report.waiting.reason.runbook().is_some();
+    for (type_, verdict, is_news) in
+        [(condition::READY, &report.ready, is_fault), (condition::WAITING, &report.waiting, needs_person)]
+    {
+        let was = conditions::find(&before.conditions, type_).map(|condition| condition.reason.as_str());
+        if is_news && was != Some(verdict.reason.as_str()) {
+            let note = Note {
+                reason: verdict.reason.as_str(),
+                warning: true,
+                message: format!("{name}: {}", verdict.message),
+            };
+            context.events.announce(&sight.objects.cluster, Some(object), "diagnose", note);
+        }
+    }
+    Ok(())
+}
+
+/// For a member that cannot even be looked at.
+pub(super) async fn write_problem(context: &Context, member: &EtcdMember, problem: &Hold) -> Outcome {
+    let before = member.status.clone().unwrap_or_default();
+    let [no, yes] = [false, true].map(|status| Verdict::new(status, problem.reason, &problem.message));
+    let verdicts = [(condition::READY, &no), (condition::WAITING, &yes)];
+    let after = EtcdMemberStatus {
+        observed_generation: member.metadata.generation,
+        phase: before.phase.or(Some(Phase::Pending)),
+        reason: Some(problem.reason.to_string()),
+        conditions: conditions::build(&before.conditions, member.metadata.generation, verdicts),
+        ..before.clone()
+    };
+    conditions::write(&context.kubernetes, member, &before, &after).await
+}
+
+/// Rounds down to two significant digits, so that a growing database does not rewrite the status at every look.
+pub fn two_digits(bytes: u64) -> u64 {
+    let step = 10u64.pow(bytes.checked_ilog10().unwrap_or(0).saturating_sub(1));
+    bytes / step * step
+}
+
+fn human_size(bytes: u64) -> String {
+    let bytes = two_digits(bytes);
+    let (unit, suffix) = [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")]
+        .into_iter()
+        .find(|(unit, _)| bytes as f64 >= *unit)
+        .unwrap_or((1.0, "B"));
+    format!("{}{suffix}", bytes as f64 / unit)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_size_is_shown_to_two_digits() {
+        for (bytes, expected) in
+            [(0, "0B"), (20_480, "20kB"), (1_290_000, "1.2MB"), (987_654_321, "980MB"), (2 << 30, "2.1GB")]
+        {
+            assert_eq!(super::human_size(bytes), expected);
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! What a member's Pod is made from, and the digests by which an outdated one is known.
+//!
+//! The digests are of the spec and not of the Pod, so neither admission nor a new operator makes a Pod look outdated.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use api::{
+    EtcdCluster, EtcdMember, ExtraMetadata, LogLevel, Medium, Options, Overrides, PodOptions, Quantity, Resources,
+    Version,
+};
+use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
+use parking_lot::Mutex;
+use plan::{Record, Template};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::{look::Objects, settings::Settings};
+
+pub const ANNOTATION: &str = "etcd-operator.rs/template";
+/// etcd warns about a larger quota.
+const MOST_QUOTA: u64 = 8 << 30;
+
+pub struct Blueprint<'a> {
+    pub settings: &'a Settings,
+    pub cluster: &'a EtcdCluster,
+    pub member: Option<&'a EtcdMember>,
+    /// The member's own, which a change of the spec does not move.
+    pub medium: Medium,
+    pub version: &'a Version,
+}
+
+impl<'a> Blueprint<'a> {
+    pub fn new(settings: &'a Settings, objects: &'a Objects, record: Option<&'a Record>, name: &str) -> Self {
+        let spec = &objects.cluster.spec;
+        Self {
+            settings,
+            cluster: &objects.cluster,
+            member: objects.member(name),
+            medium: record.and_then(|record| record.entry(name)).map_or(spec.storage.medium, |entry| entry.medium),
+            version: plan::upgrade::target(record.and_then(|record| record.version.as_ref()), &spec.version),
+        }
+    }
+
+    fn overrides(&self) -> Option<&'a Overrides> {
+        self.member?.spec.overrides.as_ref()
+    }
+
+    pub fn image(&self) -> String {
+        let image = &self.cluster.spec.image;
+        let repository = image.repository.as_ref().unwrap_or(&self.settings.image_repository);
+        // The digest is of the wanted version, and would defeat the refusal of that version.
+        let digest = image.digest.as_ref().filter(|_| *self.version == self.cluster.spec.version);
+        let own = self.overrides().and_then(|overrides| overrides.image.clone());
+        own.unwrap_or_else(|| {
+            format!("{repository}:v{}{}", self.version, digest.map(|it| format!("@{it}")).unwrap_or_default())
+        })
+    }
+
+    pub fn pull_secrets(&self) -> Vec<&str> {
+        let own: Vec<_> = self.cluster.spec.image.pull_secrets.iter().map(|secret| secret.name.as_str()).collect();
+        if own.is_empty() { self.settings.image_pull_secrets.iter().map(String::as_str).collect() } else { own }
+    }
+
+    pub fn log_level(&self) -> LogLevel {
+        self.overrides().and_then(|overrides| overrides.log_level).unwrap_or(self.cluster.spec.options.log_level)
+    }
+
+    /// The rest of the volume is for the log, a copy while defragmenting, and a snapshot on its way in.
+    pub fn quota(&self) -> u64 {
+        let spec = &self.cluster.spec;
+        spec.options
+            .quota_backend_bytes
+            .as_ref()
+            .map_or((spec.storage.size.bytes() / 4).min(MOST_QUOTA), Quantity::bytes)
+    }
+
+    pub fn pod_options(&self) -> PodOptions {
+        let mut options = self.cluster.spec.pod.clone();
+        if let Some(overrides) = self.overrides().cloned() {
+            options.node_selector = overrides.node_selector.unwrap_or(options.node_selector);
+            options.affinity = overrides.affinity.or(options.affinity);
+            options.tolerations = overrides.tolerations.unwrap_or(options.tolerations);
+        }
+        options
+    }
+
+    /// A tmpfs is charged to the container that writes to it, so a Memory member's limit allows for all of it.
+    pub fn resources(&self) -> Resources {
+        let mut resources =
+            self.overrides().and_then(|it| it.resources.as_ref()).unwrap_or(&self.cluster.spec.resources).clone();
+        for (name, default) in [("cpu", "100m"), ("memory", "256Mi")] {
+            if let Some(request) = resources.limits.get(name).cloned().or_else(|| default.parse().ok()) {
+                resources.requests.entry(name.into()).or_insert(request);
+            }
+        }
+        if self.medium == Medium::Memory {
+            let size = self.cluster.spec.storage.size.bytes();
+            let requested = if is_guaranteed(&resources) { size } else { size / 4 };
+            for (quantities, more) in [(&mut resources.limits, size), (&mut resources.requests, requested)] {
+                if let Some(memory) = quantities.get_mut("memory") {
+                    *memory = Quantity::from_bytes(memory.bytes().saturating_add(more));
+                }
+            }
+        }
+        resources
+    }
+
+    pub fn template(&self) -> Template {
+        let spec = &self.cluster.spec;
+        let fixed = json!({
+            "pod": PodOptions { metadata: ExtraMetadata::default(), ..self.pod_options() },
+            "options": Options { quota_backend_bytes: None, log_level: self.log_level(), ..spec.options.clone() },
+            "quota": self.quota(),
+            "tmpfs": (self.medium == Medium::Memory).then(|| spec.storage.size.bytes()),
+            "tls": spec.tls,
+            "pull": (spec.image.pull_policy, self.pull_secrets()),
+            "restart": self.member.and_then(|member| member.spec.restart_requested_at.as_ref()),
+        });
+        let Resources { requests, limits } = self.resources();
+        let by_value =
+            |all: BTreeMap<String, Quantity>| Vec::from_iter(all.into_iter().map(|(k, v)| (k, v.millis().to_string())));
+        Template {
+            fixed: digest(fixed),
+            image: digest(json!(self.image())),
+            resources: digest(json!([by_value(requests), by_value(limits)])),
+        }
+    }
+}
+
+pub fn is_guaranteed(resources: &Resources) -> bool {
+    ["cpu", "memory"]
+        .iter()
+        .all(|name| resources.limits.get(*name).is_some_and(|it| resources.requests.get(*name) == Some(it)))
+}
+
+fn digest(mut value: Value) -> u64 {
+    value.sort_all_objects();
+    Sha256::digest(value.to_string()).iter().take(8).fold(0, |digest, byte| digest << 8 | u64::from(*byte))
+}
+
+/// Changes whenever founders that were made from the earlier spec should be discarded.
+pub fn founding_digest(settings: &Settings, objects: &Objects) -> String {
+    let (spec, template) = (&objects.cluster.spec, Blueprint::new(settings, objects, None, "").template());
+    let storage = (spec.storage.medium, spec.storage.size.bytes(), &spec.storage.storage_class_name);
+    format!("{:x}", digest(json!([to_annotation(template), spec.replicas, storage])))
+}
+
+pub fn to_annotation(template: Template) -> String {
+    format!("{:x}.{:x}.{:x}", template.fixed, template.image, template.resources)
+}
+
+/// A Pod whose annotation cannot be read counts as outdated.
+pub fn of_pod(pod: &Pod) -> Template {
+    let text = pod.annotations().get(ANNOTATION).map_or("", String::as_str);
+    let mut parts = text.split('.').map(|part| u64::from_str_radix(part, 16).unwrap_or_default());
+    let mut next = || parts.next().unwrap_or_default();
+    Template { fixed: next(), image: next(), resources: next() }
+}
+
+/// Each member's template, worked out once for each version of what it is made from.
+#[derive(Default)]
+pub struct Templates(Mutex<HashMap<String, (Source, Template)>>);
+
+type Source = (Option<i64>, Option<(Option<String>, Option<i64>)>, Medium, Version);
+
+impl Templates {
+    pub fn get(&self, name: &str, blueprint: &Blueprint) -> Template {
+        let member = blueprint.member.map(|member| (member.uid(), member.metadata.generation));
+        let source = (blueprint.cluster.metadata.generation, member, blueprint.medium, blueprint.version.clone());
+        let mut known = self.0.lock();
+        match known.get(name) {
+            Some((from, template)) if *from == source => *template,
+            _ => known.entry(name.into()).insert_entry((source, blueprint.template())).get().1,
+        }
+    }
+
+    pub fn keep_only(&self, names: &BTreeSet<String>) {
+        self.0.lock().retain(|name, _| names.contains(name));
+    }
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use clap::Parser;
+
+    use super::*;
+
+    pub fn with_blueprint<T>(spec: Value, read: impl FnOnce(&Blueprint) -> T) -> T {
+        let settings = crate::Cli::parse_from(["etcd-operator"]).settings;
+        let mut cluster = EtcdCluster::new("demo", serde_json::from_value(spec).unwrap());
+        cluster.metadata.namespace = Some("shop".into());
+        let (medium, version) = (cluster.spec.storage.medium, &cluster.spec.version);
+        read(&Blueprint { settings: &settings, cluster: &cluster, member: None, medium, version })
+    }
+
+    /// If this fails, the new operator would restart every member of every cluster.
+    #[test]
+    fn the_digests_of_the_default_spec_never_change() {
+        assert_eq!(with_blueprint(json!({}), |it| to_annotation(it.template())), "GOLDEN");
+    }
+
+    #[test]
+    fn only_what_reaches_the_pod_outdates_it() {
+        let base = with_blueprint(json!({}), |it| it.template());
+        #[rustfmt::skip]
+        let cases = [
+            (json!({"replicas": 5, "selfHeal": {"enabled": false}}),           [false, false, false]),
+            (json!({"pod": {"labels": {"a": "b"}}}),                           [false, false, false]),
+            (json!({"version": "v3.6.14", "storage": {"size": 8589934592u64}}), [false, false, false]),
+            (json!({"resources": {"requests": {"cpu": "0.1"}}}),               [false, false, false]),
+            (json!({"options": {"logLevel": "debug"}}),                        [true, false, false]),
+            (json!({"version": "3.6.13"}),                                     [false, true, false]),
+            (json!({"resources": {"limits": {"memory": "1Gi"}}}),              [false, false, true]),
+        ];
+        for (spec, expected) in cases {
+            let new = with_blueprint(spec.clone(), |it| it.template());
+            assert_eq!(
+                [new.fixed != base.fixed, new.image != base.image, new.resources != base.resources],
+                expected,
+                "{spec}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_memory_members_limit_allows_for_its_tmpfs() {
+        #[rustfmt::skip]
+        let cases = [
+            (json!({}),                                          json!({"requests": {"cpu": "100m", "memory": "512Mi"}})),
+            (json!({"limits": {"memory": "1Gi"}}),               json!({"requests": {"cpu": "100m", "memory": "1280Mi"}, "limits": {"memory": "2Gi"}})),
+            (json!({"limits": {"memory": "1Gi", "cpu": "1"}}),   json!({"requests": {"cpu": "1", "memory": "2Gi"}, "limits": {"cpu": "1", "memory": "2Gi"}})),
+        ];
+        for (resources, expected) in cases {
+            let spec = json!({"storage": {"medium": "Memory", "size": "1Gi"}, "resources": resources});
+            assert_eq!(with_blueprint(spec, |it| json!(it.resources())), expected);
+        }
+    }
+}

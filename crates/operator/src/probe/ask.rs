@@ -1,0 +1,72 @@
+//! The questions put to one member.
+
+use std::{
+    net::{IpAddr, SocketAddr},
+    pin::pin,
+    time::Duration,
+};
+
+use api::names::METRICS_PORT;
+use etcd::Connection;
+use plan::{Answer, ClusterId, Listed, MemberId, Pulse, Status, Vitals};
+use tracing::debug;
+
+/// If the client port takes longer than this, the metrics port is asked meanwhile, so that the deadlines do not add up.
+const HEDGE: Duration = Duration::from_millis(250);
+
+pub(super) async fn ask(connection: Option<&Connection>, address: IpAddr) -> Answer {
+    let metrics = SocketAddr::from((address, METRICS_PORT));
+    let mut asking = pin!(async { status(connection?, metrics).await });
+    let (status, pulse) = match tokio::time::timeout(HEDGE, &mut asking).await {
+        Ok(Some(status)) if status.in_step => (Some(status), None),
+        Ok(status) => (status, Some(pulse(metrics).await)),
+        Err(_) => {
+            let (status, pulse) = tokio::join!(asking, pulse(metrics));
+            (status, Some(pulse))
+        }
+    };
+    Answer { pulse: pulse.filter(|_| !status.as_ref().is_some_and(|status| status.in_step)), status }
+}
+
+async fn status(connection: &Connection, metrics: SocketAddr) -> Option<Status> {
+    let said = connection.status().await.inspect_err(|error| debug!("{error:#}")).ok()?;
+    let (in_step, listed) = match (said.leader, said.learner) {
+        (None, _) => (false, None),
+        (_, true) => (etcd::reads_linearizably(metrics).await, None),
+        (_, false) => {
+            let listed = connection.members().await.inspect_err(|error| debug!("{error:#}")).ok();
+            (listed.is_some(), listed)
+        }
+    };
+    let convert = |it: etcd::Listed| Listed {
+        id: MemberId(it.id),
+        peer_urls: it.peer_urls,
+        started: it.started,
+        learner: it.learner,
+    };
+    Some(Status {
+        cluster_id: ClusterId(said.cluster_id),
+        member_id: MemberId(said.member_id),
+        leader: said.leader.map(MemberId),
+        learner: said.learner,
+        applied: said.applied,
+        in_step,
+        listed: listed.map(|listed| listed.into_iter().map(convert).collect()),
+        version: said.version,
+        db_size: said.db_size,
+    })
+}
+
+async fn pulse(metrics: SocketAddr) -> Pulse {
+    match etcd::pulse(metrics).await {
+        etcd::Pulse::Silent => Pulse::Silent,
+        etcd::Pulse::Closed => Pulse::Closed,
+        etcd::Pulse::Alive(vitals) => Pulse::Alive(Vitals {
+            member_id: vitals.member_id.map(MemberId),
+            has_leader: vitals.has_leader,
+            applied: vitals.applied,
+            defragmenting: vitals.defragmenting,
+            receiving_snapshot: vitals.receiving_snapshot,
+        }),
+    }
+}

@@ -1,0 +1,236 @@
+//! One prober for each cluster. It asks every member what it knows, serves both reconcilers, and wakes them on a change.
+
+mod ask;
+mod findings;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    net::IpAddr,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use anyhow::Context as _;
+use api::{TlsMode, names};
+use etcd::{Connection, Credentials};
+use findings::Findings;
+use futures::future::join_all;
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::Pod;
+use kube::{ResourceExt, runtime::reflector::ObjectRef};
+use parking_lot::Mutex;
+use plan::{Answer, Container, Pulse, Stage, report::Pace};
+use tokio::sync::{Notify, watch};
+use tracing::debug;
+
+use crate::{
+    kubernetes::Kubernetes,
+    look::{self, Objects},
+    member::status::two_digits,
+    watch::{Caches, Key, Waker, nodes},
+};
+
+/// What one probe of all members found.
+#[derive(Default)]
+pub struct Round {
+    /// Rounds overlap, and the one that began last is the latest.
+    serial: u64,
+    heard: BTreeMap<String, Heard>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Heard {
+    /// The Pod's UID and its container's deaths. What one run said is never taken for the next one's.
+    run: (String, u32),
+    pub answer: Option<Answer>,
+    pub findings: Findings,
+}
+
+impl Round {
+    /// What was heard from this run of the Pod, whose own account it completes.
+    pub fn explain(&self, member: &str, pod: &mut plan::Pod) -> Option<&Heard> {
+        let heard = self.heard.get(member).filter(|heard| heard.run.0 == pod.uid && heard.run.1 == pod.deaths())?;
+        heard.findings.complete(pod);
+        Some(heard)
+    }
+
+    /// All but the figures that change with every write.
+    fn gist(&self) -> Vec<(&String, Heard)> {
+        let blur = |mut heard: Heard| {
+            if let Some(answer) = &mut heard.answer {
+                answer
+                    .status
+                    .iter_mut()
+                    .for_each(|status| (status.applied, status.db_size) = (0, two_digits(status.db_size)));
+                if let Some(Pulse::Alive(vitals)) = &mut answer.pulse {
+                    vitals.applied = 0;
+                }
+            }
+            heard.findings.looked_at = None;
+            heard
+        };
+        self.heard.iter().map(|(name, heard)| (name, blur(heard.clone()))).collect()
+    }
+}
+
+pub struct Prober {
+    key: Key,
+    kubernetes: Kubernetes,
+    caches: Arc<Caches>,
+    waker: Arc<Waker>,
+    bell: Arc<Notify>,
+    pace: Mutex<Pace>,
+    rounds: AtomicU64,
+    latest: watch::Sender<Option<Arc<Round>>>,
+    credentials: Mutex<Option<Arc<Credentials>>>,
+    /// By member, for as long as it answers on them.
+    connections: Mutex<HashMap<String, (IpAddr, Connection)>>,
+}
+
+fn interval(pace: Pace) -> Duration {
+    match pace {
+        Pace::Racing => Duration::from_millis(100),
+        Pace::Troubled => Duration::from_secs(1),
+        Pace::Settling | Pace::AtRest => Duration::from_secs(3),
+    }
+}
+
+impl Prober {
+    pub fn new(key: Key, kubernetes: Kubernetes, caches: Arc<Caches>, waker: Arc<Waker>) -> Self {
+        Self {
+            bell: waker.bell(&key),
+            key,
+            kubernetes,
+            caches,
+            waker,
+            pace: Mutex::new(Pace::Troubled),
+            rounds: AtomicU64::new(0),
+            latest: watch::Sender::new(None),
+            credentials: Mutex::default(),
+            connections: Mutex::default(),
+        }
+    }
+
+    /// Probes until the cluster is gone.
+    pub async fn run(&self) {
+        while let Some(cluster) = self.caches.clusters.get(&self.key.namespace, &self.key.name) {
+            self.probe(&Objects::cached(&self.caches, cluster)).await;
+            let pause = interval(*self.pace.lock());
+            let _ = tokio::time::timeout(pause, self.bell.notified()).await;
+        }
+        self.latest.send_replace(Some(Arc::default()));
+        self.waker.forget_bell(&self.key);
+    }
+
+    /// Asks for a round soon.
+    pub fn ring(&self) {
+        self.bell.notify_one();
+    }
+
+    pub fn set_pace(&self, pace: Pace) {
+        if interval(pace) < interval(std::mem::replace(&mut self.pace.lock(), pace)) {
+            self.ring();
+        }
+    }
+
+    /// Waits for the first round, so that a new operator does not report members as silent before it has asked them.
+    pub async fn latest(&self) -> Arc<Round> {
+        let mut rounds = self.latest.subscribe();
+        rounds.wait_for(Option::is_some).await.ok().and_then(|round| round.clone()).unwrap_or_default()
+    }
+
+    /// The connection on which `member` last answered.
+    pub fn connection(&self, member: &str) -> anyhow::Result<Connection> {
+        let found = self.connections.lock().get(member).map(|(_, connection)| connection.clone());
+        found.with_context(|| format!("{member} has stopped answering"))
+    }
+
+    /// A new round, which begins after this call does.
+    pub async fn probe(&self, objects: &Objects) -> Arc<Round> {
+        let serial = self.rounds.fetch_add(1, Ordering::Relaxed) + 1;
+        let before = self.latest.borrow().clone().unwrap_or_default();
+        let record = objects.read_record().ok().flatten();
+        let is_out = |pod: &Pod| {
+            record.as_ref().and_then(|it| it.entry(&pod.name_any())).is_some_and(|it| it.stage == Stage::Out)
+        };
+        self.connections.lock().retain(|name, _| objects.pod(name).is_some());
+        self.refresh_credentials();
+
+        let pods = objects.pods.iter().filter(|pod| !is_out(pod));
+        let heard = join_all(pods.map(|pod| async { (pod.name_any(), self.hear(objects, pod, &before).await) })).await;
+        let round = Arc::new(Round { serial, heard: heard.into_iter().collect() });
+
+        let mut has_changed = false;
+        self.latest.send_if_modified(|latest| {
+            let is_newer = latest.as_ref().is_none_or(|latest| latest.serial < serial);
+            if is_newer {
+                has_changed = latest.replace(round.clone()).is_none_or(|old| old.gist() != round.gist());
+            }
+            is_newer
+        });
+        if has_changed {
+            self.waker.all_of(&self.key);
+        }
+        round
+    }
+
+    /// While the Secret is missing, the last credentials stay in use.
+    fn refresh_credentials(&self) {
+        let Some(secret) = self.caches.secrets.get(&self.key.namespace, &names::client_secret(&self.key.name)) else {
+            return;
+        };
+        let field =
+            |key| secret.data.as_ref().and_then(|data| data.get(key)).map(|it| it.0.clone()).unwrap_or_default();
+        let server_name = names::service_host(&self.key.name, &self.key.namespace);
+        let credentials =
+            Credentials { ca: field("ca.crt"), certificate: field("tls.crt"), key: field("tls.key"), server_name };
+        *self.credentials.lock() = Some(Arc::new(credentials));
+    }
+
+    async fn hear(&self, objects: &Objects, raw: &Pod, before: &Round) -> Heard {
+        let (name, now) = (raw.name_any(), Timestamp::now());
+        let pod = look::pod::read(raw, &objects.cluster, now);
+        let run = (pod.uid.clone(), pod.deaths());
+        // A Pod on its way out would only make everyone wait for a deadline, and one with no ticket cannot have started.
+        let may_answer = !pod.is_going() && pod.ticket.is_some() && !matches!(pod.container, Container::Blocked(..));
+        let address =
+            raw.status.as_ref().and_then(|status| status.pod_ip.as_ref()?.parse().ok()).filter(|_| may_answer);
+        let answer = match address {
+            Some(address) => Some(self.ask(objects, &name, address).await),
+            None => None,
+        };
+        let mut findings =
+            before.heard.get(&name).filter(|it| it.run == run).map(|it| it.findings.clone()).unwrap_or_default();
+        let node = nodes::node_of(raw).and_then(|node| self.caches.nodes.get(&ObjectRef::new(&node)));
+        if !pod.is_going() && node.is_some_and(|node| nodes::is_ready(&node)) {
+            findings.update(&self.kubernetes, raw, &pod, answer.as_ref(), now).await;
+        }
+        Heard { run, answer, findings }
+    }
+
+    async fn ask(&self, objects: &Objects, name: &str, address: IpAddr) -> Answer {
+        let known = self.connections.lock().get(name).filter(|(at, _)| *at == address).map(|(_, it)| it.clone());
+        let connection = match known {
+            Some(connection) => Some(connection),
+            None => self.connect(objects, address).await.inspect_err(|error| debug!(name, "{error:#}")).ok(),
+        };
+        let answer = ask::ask(connection.as_ref(), address).await;
+        let mut connections = self.connections.lock();
+        match connection.filter(|_| answer.status.is_some()) {
+            Some(connection) => connections.insert(name.into(), (address, connection)),
+            None => connections.remove(name),
+        };
+        answer
+    }
+
+    async fn connect(&self, objects: &Objects, address: IpAddr) -> anyhow::Result<Connection> {
+        let credentials = match objects.cluster.spec.tls.client.mode {
+            TlsMode::Disabled => None,
+            TlsMode::Managed => Some(self.credentials.lock().clone().context("there is no client certificate yet")?),
+        };
+        Connection::open((address, names::CLIENT_PORT).into(), credentials.as_deref()).await
+    }
+}

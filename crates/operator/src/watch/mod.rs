@@ -1,0 +1,258 @@
+//! The watches. Only objects that carry our labels are listed or kept, apart from Nodes and our own resources.
+
+mod cache;
+pub mod nodes;
+pub mod readable;
+mod waker;
+
+use std::{convert::identity, fmt::Debug, sync::Arc, time::Duration};
+
+use api::{EtcdCluster, EtcdMember, names};
+use cache::{Cache, Cached};
+use futures::{
+    StreamExt,
+    channel::mpsc::{self, UnboundedReceiver},
+};
+use k8s_openapi::api::{
+    core::v1::{ConfigMap, Node, PersistentVolumeClaim, Pod, Secret, Service},
+    discovery::v1::EndpointSlice,
+    policy::v1::PodDisruptionBudget,
+};
+use kube::{
+    Api, Client, Resource, ResourceExt,
+    api::{ApiResource, DynamicObject},
+    runtime::{
+        reflector::{self, ObjectRef, Store, store::Writer},
+        watcher::{self, Event},
+    },
+};
+use serde::de::DeserializeOwned;
+use tokio::task::JoinSet;
+use tracing::warn;
+pub use waker::Waker;
+
+/// Names a cluster.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Key {
+    pub namespace: String,
+    pub name: String,
+}
+
+impl Key {
+    pub fn of_cluster(cluster: &EtcdCluster) -> Self {
+        Self { namespace: cluster.namespace().unwrap_or_default(), name: cluster.name_any() }
+    }
+
+    pub fn of_member(member: &EtcdMember) -> Self {
+        Self { namespace: member.namespace().unwrap_or_default(), name: member.spec.cluster_name.clone() }
+    }
+
+    fn of_labelled<K: Resource>(object: &K) -> Option<Self> {
+        Some(Self { namespace: object.namespace()?, name: object.labels().get(names::CLUSTER_LABEL)?.clone() })
+    }
+}
+
+pub struct Caches {
+    pub clusters: Cache<EtcdCluster, Key>,
+    pub members: Cache<EtcdMember, Key>,
+    pub pods: Cache<Pod, Key>,
+    pods_by_node: Cache<Pod, String>,
+    pub volumes: Cache<PersistentVolumeClaim, Key>,
+    pub records: Cache<ConfigMap, Key>,
+    pub secrets: Cache<Secret, Key>,
+    pub services: Cache<Service, Key>,
+    pub budgets: Cache<PodDisruptionBudget, Key>,
+    /// Of the headless Services only.
+    pub slices: Cache<EndpointSlice, Key>,
+    pub nodes: Store<Node>,
+}
+
+impl Caches {
+    /// No reconcile runs before this, or an object that is merely not listed yet would look lost.
+    pub async fn filled(&self) {
+        let (clusters, members, pods) = (self.clusters.store(), self.members.store(), self.pods.store());
+        let (volumes, records, secrets) = (self.volumes.store(), self.records.store(), self.secrets.store());
+        let (services, budgets, slices) = (self.services.store(), self.budgets.store(), self.slices.store());
+        let _ = tokio::join!(
+            clusters.wait_until_ready(),
+            members.wait_until_ready(),
+            pods.wait_until_ready(),
+            volumes.wait_until_ready(),
+            records.wait_until_ready(),
+            secrets.wait_until_ready(),
+            services.wait_until_ready(),
+            budgets.wait_until_ready(),
+            slices.wait_until_ready(),
+            self.nodes.wait_until_ready(),
+        );
+    }
+}
+
+pub struct Watches {
+    pub caches: Arc<Caches>,
+    pub waker: Arc<Waker>,
+    /// Requests for the two controllers.
+    pub clusters: UnboundedReceiver<ObjectRef<EtcdCluster>>,
+    pub members: UnboundedReceiver<ObjectRef<EtcdMember>>,
+    /// Dropping this ends the watches.
+    pub tasks: JoinSet<()>,
+}
+
+fn labelled<K: Cached>() -> (Cache<K, Key>, Writer<K>) {
+    let (store, writer) = reflector::store();
+    (Cache::new(store, Key::of_labelled), writer)
+}
+
+pub fn start(client: &Client) -> Watches {
+    let ((clusters, cluster_writer), (members, member_writer)) = (reflector::store(), reflector::store());
+    let ((pods, pod_writer), (volumes, volume_writer), (records, record_writer)) = (labelled(), labelled(), labelled());
+    let ((secrets, secret_writer), (services, service_writer)) = (labelled(), labelled());
+    let ((budgets, budget_writer), (slices, slice_writer)) = (labelled(), labelled());
+    let (nodes, node_writer) = reflector::store();
+    let caches = Arc::new(Caches {
+        clusters: Cache::new(clusters, |cluster| Some(Key::of_cluster(cluster))),
+        members: Cache::new(members, |member| Some(Key::of_member(member))),
+        pods_by_node: Cache::new(pods.store(), nodes::node_of),
+        pods,
+        volumes,
+        records,
+        secrets,
+        services,
+        budgets,
+        slices,
+        nodes,
+    });
+    let ((wake_cluster, clusters), (wake_member, members)) = (mpsc::unbounded(), mpsc::unbounded());
+    let waker = Arc::new(Waker {
+        caches: caches.clone(),
+        clusters: wake_cluster,
+        members: wake_member,
+        probers: Default::default(),
+    });
+
+    let mut all = Starter { client: client.clone(), waker: waker.clone(), tasks: JoinSet::new() };
+    let ours = format!("{}={},{}", names::MANAGED_BY_LABEL, names::MANAGER, names::CLUSTER_LABEL);
+    // The EndpointSlice controller copies a Service's labels, and marks those of a headless one.
+    let headless = format!("{ours},service.kubernetes.io/headless");
+    all.lenient(cluster_writer, readable::cluster, |it, event, _| wake_and_probe(it, it.caches.clusters.follow(event)));
+    all.lenient(member_writer, readable::member, on_member);
+    all.typed(&ours, pod_writer, identity, |it, event, _| {
+        it.caches.pods_by_node.follow(event);
+        wake_and_probe(it, it.caches.pods.follow(event));
+    });
+    all.typed(&ours, volume_writer, identity, |it, event, _| wake(it, it.caches.volumes.follow(event)));
+    all.typed(&ours, record_writer, identity, |it, event, _| wake(it, it.caches.records.follow(event)));
+    all.typed(&ours, secret_writer, identity, |it, event, _| wake_and_probe(it, it.caches.secrets.follow(event)));
+    all.typed(&ours, service_writer, identity, |it, event, _| wake(it, it.caches.services.follow(event)));
+    all.typed(&ours, budget_writer, identity, |it, event, _| wake(it, it.caches.budgets.follow(event)));
+    all.typed(&headless, slice_writer, identity, |it, event, _| wake(it, it.caches.slices.follow(event)));
+    all.typed("", node_writer, nodes::slim, on_node);
+    Watches { caches, waker, clusters, members, tasks: all.tasks }
+}
+
+fn wake(waker: &Waker, keys: Vec<Key>) {
+    keys.iter().for_each(|key| waker.all_of(key));
+}
+
+fn wake_and_probe(waker: &Waker, keys: Vec<Key>) {
+    keys.iter().for_each(|key| waker.prober(key));
+    wake(waker, keys);
+}
+
+/// A member's status is read by no fellow, and by its cluster only to report.
+fn on_member(waker: &Waker, event: &Event<EtcdMember>, before: Option<&EtcdMember>) {
+    let keys = waker.caches.members.follow(event);
+    match (event, before) {
+        (Event::Apply(after), Some(before)) if before.metadata.generation == after.metadata.generation => {
+            let key = Key::of_member(after);
+            waker.member(&key, &after.name_any());
+            waker.cluster(&key);
+        }
+        _ => wake(waker, keys),
+    }
+}
+
+fn on_node(waker: &Waker, event: &Event<Node>, before: Option<&Node>) {
+    let node = match event {
+        Event::Apply(node) if nodes::matters(before, Some(node)) => node,
+        Event::Delete(node) => node,
+        Event::InitDone => {
+            return waker.caches.clusters.store().state().iter().for_each(|it| waker.all_of(&Key::of_cluster(it)));
+        }
+        _ => return,
+    };
+    for (key, member) in nodes::members_of(&waker.caches.pods_by_node.of(&node.name_any())) {
+        waker.member(&key, &member);
+    }
+}
+
+/// Is told of an event once the store has taken it, with the object as it was before.
+type Follower<K> = fn(&Waker, &Event<K>, Option<&K>);
+
+struct Starter {
+    client: Client,
+    waker: Arc<Waker>,
+    tasks: JoinSet<()>,
+}
+
+impl Starter {
+    fn typed<K: Cached + DeserializeOwned + Debug>(
+        &mut self,
+        labels: &str,
+        writer: Writer<K>,
+        read: fn(K) -> K,
+        follow: Follower<K>,
+    ) {
+        self.spawn(Api::all(self.client.clone()), labels, writer, read, follow);
+    }
+
+    fn lenient<K: Cached>(&mut self, writer: Writer<K>, read: fn(DynamicObject) -> K, follow: Follower<K>) {
+        self.spawn(Api::all_with(self.client.clone(), &ApiResource::erase::<K>(&())), "", writer, read, follow);
+    }
+
+    fn spawn<R, K: Cached>(
+        &mut self,
+        api: Api<R>,
+        labels: &str,
+        mut writer: Writer<K>,
+        read: fn(R) -> K,
+        follow: Follower<K>,
+    ) where
+        R: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
+    {
+        let (waker, store) = (self.waker.clone(), writer.as_reader());
+        let mut events = watcher::watcher(api, watcher::Config::default().labels(labels)).boxed();
+        let read = move |mut raw: R| {
+            raw.meta_mut().managed_fields = None;
+            read(raw)
+        };
+        self.tasks.spawn(async move {
+            let mut failures = 0;
+            while let Some(event) = events.next().await {
+                let event = match event {
+                    Ok(Event::Init) => Event::Init,
+                    Ok(Event::InitApply(raw)) => Event::InitApply(read(raw)),
+                    Ok(Event::InitDone) => Event::InitDone,
+                    Ok(Event::Apply(raw)) => Event::Apply(read(raw)),
+                    Ok(Event::Delete(raw)) => Event::Delete(read(raw)),
+                    Err(error) => {
+                        // One failure is routine: the API server ends watches, and forgets old versions.
+                        failures += 1;
+                        if failures % 30 == 2 {
+                            warn!("cannot watch {}: {error}", K::plural(&()));
+                        }
+                        tokio::time::sleep(Duration::from_millis(fastrand::u64(500..1500))).await;
+                        continue;
+                    }
+                };
+                if !matches!(event, Event::Init) {
+                    failures = 0;
+                }
+                let before =
+                    if let Event::Apply(object) = &event { store.get(&ObjectRef::from_obj(object)) } else { None };
+                writer.apply_watcher_event(&event);
+                follow(&waker, &event, before.as_deref());
+            }
+        });
+    }
+}

@@ -1,0 +1,117 @@
+//! Which changes of a Node matter, and to whom.
+
+use std::sync::Arc;
+
+use api::names;
+use k8s_openapi::api::core::v1::{Node, NodeStatus, Pod};
+use kube::ResourceExt;
+
+use super::Key;
+
+pub fn is_ready(node: &Node) -> bool {
+    let mut conditions = node.status.iter().flat_map(|status| status.conditions.iter().flatten());
+    conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
+}
+
+pub fn is_cordoned(node: &Node) -> bool {
+    node.spec.as_ref().is_some_and(|spec| spec.unschedulable == Some(true))
+}
+
+/// A Node's status is large, mostly with images, and only its conditions are read.
+pub fn slim(mut node: Node) -> Node {
+    node.status = node.status.map(|status| NodeStatus { conditions: status.conditions, ..NodeStatus::default() });
+    node
+}
+
+/// Whether readiness, cordon, taints or deletion changed. A heartbeat changes none of them.
+pub fn matters(before: Option<&Node>, after: Option<&Node>) -> bool {
+    let essence = |node: &Node| {
+        let taints = node.spec.iter().flat_map(|spec| spec.taints.iter().flatten());
+        let mut taints: Vec<_> = taints.map(|it| (it.key.clone(), it.value.clone(), it.effect.clone())).collect();
+        taints.sort();
+        (is_ready(node), is_cordoned(node), taints, node.metadata.deletion_timestamp.is_some())
+    };
+    before.map(essence) != after.map(essence)
+}
+
+pub fn node_of(pod: &Pod) -> Option<String> {
+    pod.spec.as_ref()?.node_name.clone()
+}
+
+/// The members that these Pods belong to.
+pub fn members_of(pods: &[Arc<Pod>]) -> Vec<(Key, String)> {
+    pods.iter()
+        .filter_map(|pod| Some((Key::of_labelled(&**pod)?, pod.labels().get(names::MEMBER_LABEL)?.clone())))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use kube::runtime::{reflector, watcher::Event};
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::watch::cache::Cache;
+
+    fn node(edit: impl FnOnce(&mut Value)) -> Node {
+        let mut node = json!({
+            "metadata": {"name": "a", "resourceVersion": "1"},
+            "spec": {},
+            "status": {"conditions": [{"type": "Ready", "status": "True", "lastHeartbeatTime": "2030-01-01T00:00:00Z"}]},
+        });
+        edit(&mut node);
+        serde_json::from_value(node).unwrap()
+    }
+
+    #[test]
+    fn only_readiness_cordon_taints_and_deletion_matter() {
+        let later = json!("2030-01-01T00:00:10Z");
+        #[rustfmt::skip]
+        let changes = [
+            ("a heartbeat", node(|it| it["status"]["conditions"][0]["lastHeartbeatTime"] = later.clone()), false),
+            ("a label",     node(|it| it["metadata"]["labels"] = json!({"a": "b"})),                       false),
+            ("a new image", node(|it| it["status"]["images"] = json!([{"names": ["x"]}])),                 false),
+            ("not ready",   node(|it| it["status"]["conditions"][0]["status"] = json!("False")),           true),
+            ("silent",      node(|it| it["status"]["conditions"][0]["status"] = json!("Unknown")),         true),
+            ("cordoned",    node(|it| it["spec"]["unschedulable"] = json!(true)),                          true),
+            ("tainted",     node(|it| it["spec"]["taints"] = json!([{"key": "k", "effect": "NoExecute"}])), true),
+            ("deleting",    node(|it| it["metadata"]["deletionTimestamp"] = later.clone()),                true),
+        ];
+        let before = node(|_| {});
+        for (story, after, expected) in changes {
+            assert_eq!(matters(Some(&before), Some(&after)), expected, "{story}");
+            assert_eq!(matters(Some(&after), Some(&before)), expected, "{story}, undone");
+        }
+        assert!(matters(Some(&before), None) && matters(None, Some(&before)));
+    }
+
+    #[test]
+    fn a_node_maps_to_the_members_on_it_and_to_no_others() {
+        let pod = |cluster: &str, name: &str, node: Option<&str>| -> Pod {
+            let labels = json!({names::CLUSTER_LABEL: cluster, names::MEMBER_LABEL: name});
+            let metadata = json!({"namespace": "shop", "name": name, "labels": labels});
+            serde_json::from_value(json!({"metadata": metadata, "spec": {"containers": [], "nodeName": node}})).unwrap()
+        };
+        let (store, mut writer) = reflector::store();
+        let by_node = Cache::new(store, node_of);
+        let events = [
+            Event::Apply(pod("x", "x-0", Some("a"))),
+            Event::Apply(pod("x", "x-1", Some("b"))),
+            Event::Apply(pod("y", "y-0", Some("a"))),
+            Event::Apply(pod("y", "y-1", None)),
+            Event::Apply(pod("y", "y-2", Some("c"))),
+            Event::Delete(pod("y", "y-2", Some("c"))),
+            Event::Apply(pod("x", "x-1", Some("d"))),
+        ];
+        for event in events {
+            writer.apply_watcher_event(&event);
+            by_node.follow(&event);
+        }
+        for (node, expected) in [("a", vec!["x-0", "y-0"]), ("b", vec![]), ("c", vec![]), ("d", vec!["x-1"])] {
+            let mut found: Vec<_> =
+                members_of(&by_node.of(&node.to_owned())).into_iter().map(|(_, name)| name).collect();
+            found.sort();
+            assert_eq!(found, expected, "node {node}");
+        }
+    }
+}

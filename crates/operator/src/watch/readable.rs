@@ -1,0 +1,62 @@
+//! Reads our own resources leniently, so that one that cannot be read stops neither the watch nor any other cluster.
+//!
+//! Such an object is given a stand-in spec that suspends it, and carries its problem in memory only.
+
+use api::{EtcdCluster, EtcdClusterSpec, EtcdMember, EtcdMemberSpec};
+use kube::{ResourceExt, api::DynamicObject};
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+const PROBLEM: &str = "etcd-operator.rs/unreadable";
+
+/// Why the object's spec could not be read.
+pub fn problem(object: &impl ResourceExt) -> Option<&str> {
+    object.annotations().get(PROBLEM).map(String::as_str)
+}
+
+pub fn cluster(mut raw: DynamicObject) -> EtcdCluster {
+    let spec = spec(&mut raw).unwrap_or_else(|| EtcdClusterSpec { suspend: true, ..EtcdClusterSpec::default() });
+    EtcdCluster { spec, status: status(&mut raw), metadata: raw.metadata }
+}
+
+pub fn member(mut raw: DynamicObject) -> EtcdMember {
+    let cluster_name = raw.data["spec"]["clusterName"].as_str().unwrap_or_default().to_owned();
+    let spec = spec(&mut raw).unwrap_or(EtcdMemberSpec { cluster_name, suspend: true, ..EtcdMemberSpec::default() });
+    EtcdMember { spec, status: status(&mut raw), metadata: raw.metadata }
+}
+
+fn spec<S: DeserializeOwned>(raw: &mut DynamicObject) -> Option<S> {
+    raw.annotations_mut().remove(PROBLEM);
+    let spec = raw.data.get_mut("spec").map_or_else(|| json!({}), serde_json::Value::take);
+    let note = |error: &serde_path_to_error::Error<_>| {
+        raw.annotations_mut()
+            .insert(PROBLEM.into(), format!("spec.{} cannot be read: {}", error.path(), error.inner()));
+    };
+    serde_path_to_error::deserialize(spec).inspect_err(note).ok()
+}
+
+/// A status that cannot be read is simply written again.
+fn status<S: DeserializeOwned>(raw: &mut DynamicObject) -> Option<S> {
+    serde_json::from_value(raw.data.get_mut("status")?.take()).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(spec: serde_json::Value) -> EtcdCluster {
+        cluster(
+            serde_json::from_value(json!({"metadata": {"name": "demo"}, "spec": spec, "status": {"replicas": 2}}))
+                .unwrap(),
+        )
+    }
+
+    #[test]
+    fn an_unreadable_spec_is_suspended_and_names_its_field() {
+        let cluster = read(json!({"selfHeal": {"joinTimeout": "soon"}}));
+        assert!(cluster.spec.suspend);
+        assert!(problem(&cluster).unwrap().starts_with("spec.selfHeal.joinTimeout cannot be read"));
+        assert_eq!(cluster.status.unwrap().replicas, 2);
+        assert_eq!(problem(&read(json!({}))), None);
+    }
+}

@@ -1,0 +1,57 @@
+//! Asks for reconciles and probes.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+};
+
+use api::{EtcdCluster, EtcdMember};
+use futures::channel::mpsc::UnboundedSender;
+use kube::runtime::reflector::ObjectRef;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use super::{Caches, Key};
+
+pub struct Waker {
+    pub(super) caches: Arc<Caches>,
+    pub(super) clusters: UnboundedSender<ObjectRef<EtcdCluster>>,
+    pub(super) members: UnboundedSender<ObjectRef<EtcdMember>>,
+    pub(super) probers: Mutex<HashMap<Key, Weak<Notify>>>,
+}
+
+// A send fails only once the controllers have stopped, when there is nobody left to wake.
+impl Waker {
+    /// The cluster and all its members, since each member's next step depends on its fellows.
+    pub fn all_of(&self, key: &Key) {
+        self.cluster(key);
+        for member in self.caches.members.of(key) {
+            let _ = self.members.unbounded_send(ObjectRef::from_obj(&*member));
+        }
+    }
+
+    pub fn cluster(&self, key: &Key) {
+        let _ = self.clusters.unbounded_send(ObjectRef::new(&key.name).within(&key.namespace));
+    }
+
+    pub fn member(&self, key: &Key, name: &str) {
+        let _ = self.members.unbounded_send(ObjectRef::new(name).within(&key.namespace));
+    }
+
+    pub fn prober(&self, key: &Key) {
+        if let Some(bell) = self.probers.lock().get(key).and_then(Weak::upgrade) {
+            bell.notify_one();
+        }
+    }
+
+    /// What [`Self::prober`] rings, for as long as the caller keeps it.
+    pub fn bell(&self, key: &Key) -> Arc<Notify> {
+        let bell = Arc::new(Notify::new());
+        self.probers.lock().insert(key.clone(), Arc::downgrade(&bell));
+        bell
+    }
+
+    pub fn forget_bell(&self, key: &Key) {
+        self.probers.lock().remove(key);
+    }
+}
