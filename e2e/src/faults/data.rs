@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::target::entries;
-use super::{Target, wal};
+use super::{Fault, Target, wal};
 
 const PAGE: usize = 4096;
 
@@ -30,7 +30,7 @@ impl Target {
         let _stopped = self.freeze().await?;
         let member = self.member_dir()?;
         let done = match damage {
-            Damage::Wal => change_a_record(&member),
+            Damage::Wal => byte_of_a_record(&member).and_then(|(segment, at)| flip(&segment, at)),
             Damage::Database => {
                 writable(&member.join("snap/db")).and_then(|database| Ok(database.write_all_at(&[0xa5; 2 * PAGE], 0)?))
             }
@@ -41,6 +41,17 @@ impl Target {
         };
         done.with_context(|| format!("causing {damage:?} in {self}"))?;
         self.kill().await
+    }
+
+    /// [`Damage::Wal`], which is repaired when the fault ends.
+    pub async fn damage_wal_for_now(&self) -> Result<Fault> {
+        let _stopped = self.freeze().await?;
+        let (segment, at) = byte_of_a_record(&self.member_dir()?)?;
+        flip(&segment, at)?;
+        let repair = move || if segment.exists() { flip(&segment, at) } else { Ok(()) };
+        let fault = Fault::new(format!("the damage to the log of {self}"), repair);
+        self.kill().await?;
+        Ok(fault)
     }
 
     /// Puts a copy of `donor`'s data in the place of this member's, and kills etcd.
@@ -67,11 +78,11 @@ impl Target {
 }
 
 fn writable(path: &Path) -> Result<File> {
-    OpenOptions::new().write(true).open(path).with_context(|| format!("opening {}", path.display()))
+    OpenOptions::new().read(true).write(true).open(path).with_context(|| format!("opening {}", path.display()))
 }
 
 /// In the newest segment, which every start reads, and not in its last record, which etcd would take for a torn write.
-fn change_a_record(member: &Path) -> Result<()> {
+fn byte_of_a_record(member: &Path) -> Result<(PathBuf, u64)> {
     let segments = entries(&member.join("wal"))?;
     let newest = segments.iter().rfind(|path| path.extension().is_some_and(|it| it == "wal")).context("no log")?;
     let mut head = Vec::new();
@@ -80,7 +91,13 @@ fn change_a_record(member: &Path) -> Result<()> {
     // The first record holds only the checksum to start from.
     let inner = records.get(1..records.len().saturating_sub(1)).unwrap_or_default();
     let last_byte = inner.get(inner.len() / 2).context("the log has too few records")?.end - 1;
-    Ok(writable(newest)?.write_all_at(&[head[last_byte] ^ 1], last_byte as u64)?)
+    Ok((newest.clone(), last_byte as u64))
+}
+
+fn flip(path: &Path, at: u64) -> Result<()> {
+    let (file, mut byte) = (writable(path)?, [0]);
+    file.read_exact_at(&mut byte, at)?;
+    Ok(file.write_all_at(&[byte[0] ^ 1], at)?)
 }
 
 fn copy(from: &Path, to: &Path) -> Result<()> {

@@ -1,0 +1,217 @@
+//! Faults that a successor would inherit. Each hits one member first, whom the gate would let the operator replace,
+//! and then all three.
+
+use anyhow::{Context, Result, ensure};
+use api::{
+    Medium, Reason,
+    condition::{AVAILABLE, READY},
+    names,
+};
+use k8s_openapi::api::core::v1::{Node, Pod, Secret};
+use kube::{
+    Api, ResourceExt,
+    api::{ListParams, Patch, PatchParams},
+};
+use serde_json::{Value, json};
+
+use super::{
+    expect::{Footprint, TIMER, names_runbook},
+    trial::{Trial, on_both},
+};
+use crate::{
+    faults::image,
+    harness::{Conditions, Ctx, Needs, Scenario, eventually},
+};
+
+pub fn scenarios() -> Vec<Scenario> {
+    vec![
+        on_both("heal-out-of-memory", out_of_memory).quick().takes(35),
+        on_both("heal-bad-flag", bad_flag).needs(Needs::Nothing).quick().takes(30),
+        on_both("heal-missing-image", missing_image).any_version().quick().takes(30),
+        on_both("heal-missing-secret", missing_secret).any_version().takes(35),
+        on_both("heal-full-volume", full_volume).takes(45),
+        on_both("heal-wrong-permissions", wrong_permissions).takes(45),
+    ]
+}
+
+/// Any other fault would be healed at the first restart, or within seconds.
+async fn start(ctx: &Ctx, medium: Medium, mut spec: Value) -> Result<(Trial, Footprint)> {
+    spec["selfHeal"] = json!({"crashLoopRestarts": 1, "unresponsiveAfter": TIMER, "nodeLostAfter": TIMER});
+    let trial = Trial::start(ctx, medium, spec).await?;
+    let before = trial.footprint().await?;
+    Ok((trial, before))
+}
+
+async fn is_kept(trial: &Trial, member: &str, cause: Reason, fix: &str) -> Result<()> {
+    let condition = trial.left_alone(member, cause).await?;
+    ensure!(condition.message.contains(fix), "the fix {fix:?} is not in {:?}", condition.message);
+    names_runbook(&condition, cause)?;
+    trial.writer.progress().await
+}
+
+async fn all_are_down(trial: &Trial, cause: Reason) -> Result<()> {
+    for member in &trial.founders {
+        trial.member_reports(member, READY, "False", cause).await?;
+    }
+    is_unavailable(trial).await
+}
+
+async fn is_unavailable(trial: &Trial) -> Result<()> {
+    eventually("an outage", || async { trial.get().await?.is(AVAILABLE, "False").map(drop) }).await
+}
+
+async fn one_then_all<T>(
+    trial: &Trial,
+    cause: Reason,
+    fix: &str,
+    cause_in: impl AsyncFn(&str) -> Result<T>,
+) -> Result<Vec<T>> {
+    let before = trial.footprint().await?;
+    let mut faults = vec![cause_in(&trial.founders[0]).await?];
+    is_kept(trial, &trial.founders[0], cause, fix).await?;
+    for member in &trial.founders[1..] {
+        faults.push(cause_in(member).await?);
+    }
+    all_are_down(trial, cause).await?;
+    trial.untouched_since(&before).await?;
+    Ok(faults)
+}
+
+/// The same members come back: on memory in the same Pods, since those hold the data.
+async fn recovers(trial: Trial, before: &Footprint) -> Result<()> {
+    trial.founders_remain().await?;
+    if trial.medium == Medium::Memory {
+        trial.untouched_since(before).await?;
+    }
+    trial.finish().await
+}
+
+async fn out_of_memory(ctx: Ctx, medium: Medium) -> Result<()> {
+    let limit = |memory| json!({"resources": {"limits": {"memory": memory}}});
+    let (trial, before) = start(&ctx, medium, limit("256Mi")).await?;
+    trial.load(2).await?;
+    one_then_all(&trial, Reason::OutOfMemory, "spec.resources", async |member| shrink(&trial, member).await).await?;
+    trial.patch(limit("384Mi")).await?;
+    if medium == Medium::Memory {
+        ctx.event(&trial.founders[0], "CorrectedInPlace").await?;
+    }
+    recovers(trial, &before).await
+}
+
+/// Resizes the Pod, as an autoscaler might, to less than etcd needs. The kubelet applies that at the next start.
+async fn shrink(trial: &Trial, member: &str) -> Result<()> {
+    let memory = json!({"memory": "8Mi"});
+    let container = json!({"name": names::CONTAINER, "resources": {"requests": memory, "limits": memory}});
+    let patch = Patch::Strategic(json!({"spec": {"containers": [container]}}));
+    trial.ctx.api::<Pod>().patch_subresource("resize", member, &PatchParams::default(), &patch).await?;
+    eventually("the kubelet to accept the new size", || async {
+        let pod = json!(trial.ctx.get::<Pod>(member).await?);
+        let allocated = &pod["status"]["containerStatuses"][0]["allocatedResources"];
+        ensure!(allocated["memory"] == memory["memory"], "it has {allocated}");
+        Ok(())
+    })
+    .await?;
+    trial.target(member).await?.kill().await
+}
+
+async fn bad_flag(ctx: Ctx, medium: Medium) -> Result<()> {
+    let (trial, before) = start(&ctx, medium, json!({})).await?;
+    trial.patch(json!({"options": {"extraArgs": ["--no-such-flag=1"]}})).await?;
+    // The roll stops at its first member: on a PVC one of the voters, on memory a successor.
+    let first = eventually("a member with the bad flag", || async {
+        let members = trial.members().await?;
+        let failed = members.iter().find(|member| member.has(READY, "False", Reason::BadFlag).is_ok());
+        failed.map(ResourceExt::name_any).context("there is none")
+    })
+    .await?;
+    trial.restarted(&first, 1).await?;
+    is_kept(&trial, &first, Reason::BadFlag, "spec.options.extraArgs").await?;
+    let others: Vec<_> = trial.founders.iter().filter(|member| **member != first).collect();
+    for member in &others {
+        trial.member_reports(member, READY, "True", Reason::Healthy).await?;
+    }
+    if medium == Medium::Pvc {
+        for member in others {
+            ctx.delete::<Pod>(member).await?;
+        }
+        all_are_down(&trial, Reason::BadFlag).await?;
+    }
+    trial.patch(json!({"options": {"extraArgs": null}})).await?;
+    recovers(trial, &before).await
+}
+
+async fn missing_image(ctx: Ctx, medium: Medium) -> Result<()> {
+    let nodes = Api::<Node>::all(ctx.client.clone()).list(&ListParams::default().labels("!lab.test/system")).await?;
+    let nodes: Vec<_> = nodes.iter().map(Node::name_any).collect();
+    let repository = format!("lab.test/{}/{medium:?}", ctx.namespace).to_lowercase();
+    let tagged = |repository: &str| format!("{repository}:v{}", ctx.version);
+    let copies = image::lend(&tagged(names::DEFAULT_REPOSITORY), &tagged(&repository), &nodes).await?;
+    let (trial, before) = start(&ctx, medium, json!({"image": {"repository": repository}})).await?;
+
+    futures::future::try_join_all(copies.into_iter().map(|copy| copy.end())).await?;
+    let kill = async |member: &str| trial.target(member).await?.kill().await;
+    one_then_all(&trial, Reason::ImageUnavailable, "spec.image", kill).await?;
+    trial.patch(json!({"image": {"repository": null}})).await?;
+    if medium == Medium::Memory {
+        ctx.event(&trial.founders[0], "CorrectedInPlace").await?;
+    }
+    recovers(trial, &before).await
+}
+
+async fn missing_secret(ctx: Ctx, medium: Medium) -> Result<()> {
+    let name = format!("settings-of-{medium:?}").to_lowercase();
+    let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": {"gc": "90"}});
+    ctx.apply(secret.clone()).await?;
+    let variable = json!({"name": "GOGC", "valueFrom": {"secretKeyRef": {"name": name, "key": "gc"}}});
+    let (trial, before) = start(&ctx, medium, json!({"pod": {"env": [variable]}})).await?;
+
+    ctx.delete::<Secret>(&name).await?;
+    let kill = async |member: &str| trial.target(member).await?.kill().await;
+    one_then_all(&trial, Reason::ConfigMissing, &name, kill).await?;
+    match medium {
+        Medium::Pvc => trial.patch(json!({"pod": {"env": null}})).await?,
+        // A Pod's variables cannot change, and a new Pod would have no data.
+        Medium::Memory => ctx.apply(secret).await?,
+    }
+    recovers(trial, &before).await
+}
+
+async fn full_volume(ctx: Ctx, medium: Medium) -> Result<()> {
+    let class = (medium == Medium::Pvc).then_some("sized");
+    let (trial, before) = start(&ctx, medium, json!({"storage": {"size": "160Mi", "storageClassName": class}})).await?;
+    let first = &trial.founders[0];
+    let mut ballast = vec![trial.target(first).await?.fill_volume().await?];
+    trial.restarted(first, 1).await?;
+    is_kept(&trial, first, Reason::VolumeFull, "spec.storage.size").await?;
+    trial.untouched_since(&before).await?;
+
+    if medium == Medium::Memory {
+        // A tmpfs cannot grow, so the larger size takes new members.
+        trial.patch(json!({"storage": {"size": "256Mi"}})).await?;
+        trial.ready_without(first).await?;
+        return trial.finish().await;
+    }
+    // The next member to fail takes the quorum with it, and so ends the writes that would fail the last.
+    for member in &trial.founders[1..] {
+        ballast.push(trial.target(member).await?.fill_volume().await?);
+    }
+    is_unavailable(&trial).await?;
+    trial.patch(json!({"storage": {"size": "256Mi"}})).await?;
+    recovers(trial, &before).await
+}
+
+async fn wrong_permissions(ctx: Ctx, medium: Medium) -> Result<()> {
+    let (trial, before) = start(&ctx, medium, json!({})).await?;
+    let deny = async |member: &str| trial.target(member).await?.deny_access().await;
+    let mut faults = one_then_all(&trial, Reason::PermissionDenied, "spec.pod.securityContext", deny).await?;
+    match medium {
+        // The kubelet gives a new group access to every file of the volume.
+        Medium::Pvc => trial.patch(json!({"pod": {"securityContext": {"fsGroup": 4242}}})).await?,
+        Medium::Memory => {
+            for fault in faults.drain(..) {
+                fault.end().await?;
+            }
+        }
+    }
+    recovers(trial, &before).await
+}

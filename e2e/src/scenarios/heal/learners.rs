@@ -1,0 +1,73 @@
+//! Learners that never start, never catch up, or are merely slow.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use api::{Medium, Reason, Span, condition::READY};
+use serde_json::json;
+
+use super::{
+    expect::outlast,
+    trial::{Trial, on_both},
+};
+use crate::{
+    faults::{Fault, Throttle},
+    harness::{Ctx, Scenario},
+};
+
+/// Also the time that a sound successor has to get its Pod, on a busy machine.
+const JOIN_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub fn scenarios() -> Vec<Scenario> {
+    vec![
+        on_both("heal-learner-never-starts", |ctx, medium| stalled(ctx, medium, Throttle::Refused)).quick().takes(30),
+        on_both("heal-learner-never-catches-up", |ctx, medium| stalled(ctx, medium, Throttle::StopsAfter(256)))
+            .takes(30),
+        on_both("slow-learner", slow).takes(35),
+    ]
+}
+
+/// Grows a cluster of one by a learner whose traffic is hindered.
+async fn grow(ctx: &Ctx, medium: Medium, megabytes: usize, throttle: Throttle) -> Result<(Trial, Fault, String)> {
+    let policy = json!({"joinTimeout": Span(JOIN_TIMEOUT), "crashLoopRestarts": 1000});
+    let trial = Trial::start(ctx, medium, json!({"replicas": 1, "selfHeal": policy})).await?;
+    trial.load(megabytes).await?;
+    let voter = &trial.founders[0];
+    let fault = trial.target(voter).await?.throttle_newcomers(&[trial.address(voter).await?], throttle).await?;
+    trial.patch(json!({"replicas": 2})).await?;
+    let learner = trial.newcomer().await?;
+    ctx.event(&learner, "LearnerAdded").await?;
+    Ok((trial, fault, learner))
+}
+
+async fn holds_the_learner_slot(trial: &Trial) -> Result<()> {
+    let listed = trial.member_list().await?;
+    ensure!(listed.iter().filter(|member| member.is_learner).count() == 1, "etcd lists {listed:?}");
+    Ok(())
+}
+
+async fn stalled(ctx: Ctx, medium: Medium, throttle: Throttle) -> Result<()> {
+    let (trial, fault, learner) = grow(&ctx, medium, 1, throttle).await?;
+    trial.only_reported(&learner, Reason::JoinStalled, async { Ok(()) }).await?;
+    holds_the_learner_slot(&trial).await?;
+
+    // The hindrance passes from all newcomers to this one alone, so that the next can join.
+    let _isolation = trial.target(&learner).await?.isolate().await?;
+    fault.end().await?;
+    trial.replaced_once_enabled(&learner, Reason::JoinStalled).await?;
+    trial.finish().await
+}
+
+async fn slow(ctx: Ctx, medium: Medium) -> Result<()> {
+    // Copying takes half a minute, in messages of a megabyte.
+    let (trial, fault, learner) = grow(&ctx, medium, 12, Throttle::PerSecond(400)).await?;
+    let before = trial.footprint().await?;
+    outlast(JOIN_TIMEOUT * 3 / 2).await?;
+    trial.member_reports(&learner, READY, "False", Reason::CatchingUp).await?;
+    holds_the_learner_slot(&trial).await?;
+
+    fault.end().await?;
+    trial.ready().await?;
+    trial.untouched_since(&before).await?;
+    trial.finish().await
+}

@@ -1,0 +1,129 @@
+//! Members that are slow or out of sight, and not dead: named, and neither restarted nor replaced.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use api::{Medium, Reason, condition::AVAILABLE};
+use k8s_openapi::api::core::v1::Pod;
+use kube::{Api, api::ListParams};
+use serde_json::json;
+
+use super::{
+    expect::{Footprint, PAST_THE_TIMER, TIMER, names_runbook, outlast},
+    trial::{Trial, address, on_both},
+};
+use crate::{
+    faults,
+    harness::{Ctx, Needs, OPERATOR, Scenario},
+};
+
+pub fn scenarios() -> Vec<Scenario> {
+    vec![
+        on_both("slow-loading", loading).quick().takes(25),
+        on_both("slow-cpu", starved_cpu).takes(35),
+        Scenario::new("slow-disk", starved_disk).needs(Needs::Lab).quick().takes(25),
+        Scenario::new("slow-defragmentation", defragmenting).needs(Needs::Lab).takes(20),
+        Scenario::new("slow-dns-down", dns_down).needs(Needs::WholeLab).takes(25),
+        on_both("heal-operator-cut-off", operator_cut_off).any_version().quick().takes(30),
+    ]
+}
+
+/// A cluster that would heal a dead member within seconds, its footprint, and a follower.
+async fn start(ctx: &Ctx, medium: Medium) -> Result<(Trial, Footprint, String)> {
+    let policy = json!({"unresponsiveAfter": TIMER, "nodeLostAfter": TIMER});
+    let trial = Trial::start(ctx, medium, json!({"selfHeal": policy})).await?;
+    let (before, follower) = (trial.footprint().await?, trial.follower().await?);
+    Ok((trial, before, follower))
+}
+
+async fn recovers(trial: Trial, before: &Footprint, member: &str, restarts: i32) -> Result<()> {
+    trial.ready().await?;
+    trial.untouched_since(before).await?;
+    let seen = trial.restarts(member).await?;
+    ensure!(seen == restarts, "{member} has restarted {seen} times, not {restarts}");
+    trial.finish().await
+}
+
+/// A starved member is in step at one look and behind at the next, so its condition need not hold still.
+async fn is_borne(trial: &Trial, member: &str, timer: Duration) -> Result<()> {
+    names_runbook(&trial.diagnosed(member, Reason::Slow).await?, Reason::Slow)?;
+    outlast(timer).await?;
+    trial.diagnosed(member, Reason::Slow).await.map(drop)
+}
+
+async fn loading(ctx: Ctx, medium: Medium) -> Result<()> {
+    let (trial, before, victim) = start(&ctx, medium).await?;
+    let stall = trial.target(&victim).await?.stall_loading().await?;
+    trial.left_alone(&victim, Reason::Loading).await?;
+    stall.end().await?;
+    recovers(trial, &before, &victim, 1).await
+}
+
+async fn starved_cpu(ctx: Ctx, medium: Medium) -> Result<()> {
+    let (trial, before, victim) = start(&ctx, medium).await?;
+    // A process that gets its CPU once a second can be silent for several, and only a longer silence is a freeze.
+    trial.heal_with(json!({"unresponsiveAfter": "10s"})).await?;
+    let starving = trial.target(&victim).await?.starve_cpu(8)?;
+    is_borne(&trial, &victim, Duration::from_secs(14)).await?;
+    starving.end().await?;
+    recovers(trial, &before, &victim, 0).await
+}
+
+async fn starved_disk(ctx: Ctx) -> Result<()> {
+    let (trial, before, victim) = start(&ctx, Medium::Pvc).await?;
+    let starving = trial.target(&victim).await?.starve_disk(4 << 10)?;
+    is_borne(&trial, &victim, PAST_THE_TIMER).await?;
+    starving.end().await?;
+    recovers(trial, &before, &victim, 0).await
+}
+
+async fn defragmenting(ctx: Ctx) -> Result<()> {
+    let (trial, before, victim) = start(&ctx, Medium::Pvc).await?;
+    trial.load(8).await?;
+    let mut client = trial.dialer_at(&trial.address(&victim).await?.to_string()).await?.connect().await?;
+    // At this rate the copy of the database takes a minute.
+    let starving = trial.target(&victim).await?.starve_disk(128 << 10)?;
+    let watch = async {
+        trial.left_alone(&victim, Reason::Defragmenting).await?;
+        starving.end().await
+    };
+    tokio::try_join!(async { client.defragment().await.context("defragmenting") }, watch)?;
+    recovers(trial, &before, &victim, 0).await
+}
+
+async fn dns_down(ctx: Ctx) -> Result<()> {
+    let (pvc, memory) = tokio::try_join!(start(&ctx, Medium::Pvc), start(&ctx, Medium::Memory))?;
+    let outage = faults::dns_off().await?;
+    // Open connections need no DNS, so it takes a restart to feel the outage.
+    let restart = async |(trial, _, victim): &(Trial, Footprint, String)| {
+        trial.target(victim).await?.kill().await?;
+        names_runbook(&trial.left_alone(victim, Reason::DnsUnavailable).await?, Reason::DnsUnavailable)?;
+        trial.writer.progress().await
+    };
+    tokio::try_join!(restart(&pvc), restart(&memory))?;
+    outage.end().await?;
+    tokio::try_join!(recovers(pvc.0, &pvc.1, &pvc.2, 1), recovers(memory.0, &memory.1, &memory.2, 1)).map(drop)
+}
+
+/// One member first, whom the gate would let the operator replace, and then all three.
+async fn operator_cut_off(ctx: Ctx, medium: Medium) -> Result<()> {
+    let (trial, before, first) = start(&ctx, medium).await?;
+    let operators = Api::<Pod>::namespaced(ctx.client.clone(), OPERATOR).list(&ListParams::default()).await?;
+    let operators: Vec<_> = operators.iter().filter_map(|pod| address(pod).ok()).collect();
+    let mut filters = vec![trial.target(&first).await?.ignore(&operators).await?];
+    trial.left_alone(&first, Reason::EtcdUnreachable).await?;
+
+    for member in trial.founders.iter().filter(|member| **member != first) {
+        filters.push(trial.target(member).await?.ignore(&operators).await?);
+    }
+    names_runbook(&trial.reports(AVAILABLE, "Unknown", Reason::EtcdUnreachable).await?, Reason::EtcdUnreachable)?;
+    trial.left_alone(&first, Reason::EtcdUnreachable).await?;
+    let serving = trial.serving().await?;
+    ensure!(serving == trial.founders, "only {serving:?} still serve clients");
+    trial.writer.progress().await?;
+
+    for filter in filters {
+        filter.end().await?;
+    }
+    recovers(trial, &before, &first, 0).await
+}
