@@ -14,7 +14,7 @@ rules:
     verbs: [get, list, watch, patch]
   - apiGroups: [etcd-operator.rs]
     resources: [etcdmembers]
-    verbs: [list, watch, create, patch, delete]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [etcd-operator.rs]
     resources: [etcdclusters/status, etcdmembers/status]
     verbs: [patch]

@@ -1,3 +1,5 @@
+#![expect(clippy::duplicated_attributes, reason = "several print columns have the same type")]
+
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{Affinity, Toleration};

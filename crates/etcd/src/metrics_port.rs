@@ -1,16 +1,20 @@
 //! The plain HTTP port of one member. It answers where the client port does not: on a learner, and on a member that
 //! started without quorum.
 
-use std::{io::ErrorKind, net::SocketAddr};
+use std::{io::ErrorKind, net::SocketAddr, time::Duration};
 
 use anyhow::Result;
 use http_body_util::{BodyExt, Empty, Limited};
 use hyper::{Request, StatusCode, body::Bytes, client::conn::http1, header::HOST};
 use hyper_util::rt::TokioIo;
-use tokio::{net::TcpStream, time::timeout};
+use tokio::{
+    net::TcpStream,
+    time::{sleep, timeout},
+};
 
 use crate::ASK_DEADLINE;
 
+const KNOCK_EVERY: Duration = Duration::from_millis(20);
 const MOST_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,6 +51,13 @@ async fn get(address: SocketAddr, path: &str) -> Result<(StatusCode, Bytes)> {
 /// Whether the member serves a linearizable read. A learner refuses one on its client port, and allows it here.
 pub async fn reads_linearizably(address: SocketAddr) -> bool {
     get(address, "/readyz/linearizable_read").await.is_ok_and(|(status, _)| status.is_success())
+}
+
+/// Returns once the port accepts a connection. Knocking costs far less than asking.
+pub async fn until_open(address: SocketAddr) {
+    while TcpStream::connect(address).await.is_err() {
+        sleep(KNOCK_EVERY).await;
+    }
 }
 
 pub async fn pulse(address: SocketAddr) -> Pulse {

@@ -39,14 +39,15 @@ pub async fn reconcile(member: Arc<EtcdMember>, context: Arc<Context>) -> Outcom
     else {
         return without_cluster(&context, &member).await.map(|()| Action::await_change());
     };
-    if is_deleted && look::is_member_crd_going(&context).await? {
-        return owned::set_finalizer(&context.kubernetes, &*member, false).await.map(|()| Action::await_change());
-    }
     let problem = readable::problem(&*member).or(readable::problem(&*cluster));
     let sight = match problem {
         Some(problem) => Err(Failure::Refused(Hold::new(Reason::InvalidSpec, problem))),
         None => Sight::cached(&context, cluster).await,
     };
+    let is_out = |sight: &Sight| sight.seen.record.entry(&name).is_some_and(|entry| entry.stage == Stage::Out);
+    if is_deleted && !sight.as_ref().is_ok_and(is_out) && look::is_member_crd_going(&context).await? {
+        return owned::set_finalizer(&context.kubernetes, &*member, false).await.map(|()| Action::await_change());
+    }
     let sight = match sight {
         Err(Failure::Refused(hold)) => {
             return status::write_problem(&context, &member, &hold).await.map(|()| Action::await_change());

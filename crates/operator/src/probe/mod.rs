@@ -17,7 +17,7 @@ use anyhow::Context as _;
 use api::{TlsMode, names};
 use etcd::{Connection, Credentials};
 use findings::Findings;
-use futures::future::join_all;
+use futures::{StreamExt, future::join_all, stream::FuturesUnordered};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{ResourceExt, runtime::reflector::ObjectRef};
@@ -45,8 +45,15 @@ pub struct Round {
 pub struct Heard {
     /// The Pod's UID and its container's deaths. What one run said is never taken for the next one's.
     run: (String, u32),
+    address: Option<IpAddr>,
     pub answer: Option<Answer>,
     pub findings: Findings,
+}
+
+impl Heard {
+    fn is_closed(&self) -> bool {
+        self.answer.as_ref().is_some_and(|answer| answer.pulse == Some(Pulse::Closed))
+    }
 }
 
 impl Round {
@@ -92,7 +99,7 @@ pub struct Prober {
 
 fn interval(pace: Pace) -> Duration {
     match pace {
-        Pace::Racing => Duration::from_millis(100),
+        Pace::Racing => Duration::from_millis(400),
         Pace::Troubled => Duration::from_secs(1),
         Pace::Settling | Pace::AtRest => Duration::from_secs(3),
     }
@@ -117,9 +124,17 @@ impl Prober {
     /// Probes until the cluster is gone.
     pub async fn run(&self) {
         while let Some(cluster) = self.caches.clusters.get(&self.key.namespace, &self.key.name) {
-            self.probe(&Objects::cached(&self.caches, cluster)).await;
-            let pause = interval(*self.pace.lock());
-            let _ = tokio::time::timeout(pause, self.bell.notified()).await;
+            let round = self.probe(&Objects::cached(&self.caches, cluster)).await;
+            let pace = *self.pace.lock();
+            // The kubelet reports a start up to a second late, so a member that is due is watched for directly.
+            let closed = round.heard.values().filter(|heard| pace == Pace::Racing && heard.is_closed());
+            let knock = |address| etcd::until_open((address, names::METRICS_PORT).into());
+            let mut opening: FuturesUnordered<_> = closed.filter_map(|heard| heard.address.map(knock)).collect();
+            tokio::select! {
+                () = self.bell.notified() => {}
+                () = tokio::time::sleep(interval(pace)) => {}
+                Some(()) = opening.next() => {}
+            }
         }
         self.latest.send_replace(Some(Arc::default()));
         self.waker.forget_bell(&self.key);
@@ -208,7 +223,7 @@ impl Prober {
         if !pod.is_going() && node.is_some_and(|node| nodes::is_ready(&node)) {
             findings.update(&self.kubernetes, raw, &pod, answer.as_ref(), now).await;
         }
-        Heard { run, answer, findings }
+        Heard { run, address, answer, findings }
     }
 
     async fn ask(&self, objects: &Objects, name: &str, address: IpAddr) -> Answer {

@@ -136,10 +136,7 @@ pub fn start(client: &Client) -> Watches {
     let headless = format!("{ours},service.kubernetes.io/headless");
     all.lenient(cluster_writer, readable::cluster, |it, event, _| wake_and_probe(it, it.caches.clusters.follow(event)));
     all.lenient(member_writer, readable::member, on_member);
-    all.typed(&ours, pod_writer, identity, |it, event, _| {
-        it.caches.pods_by_node.follow(event);
-        wake_and_probe(it, it.caches.pods.follow(event));
-    });
+    all.typed(&ours, pod_writer, identity, on_pod);
     all.typed(&ours, volume_writer, identity, |it, event, _| wake(it, it.caches.volumes.follow(event)));
     all.typed(&ours, record_writer, identity, |it, event, _| wake(it, it.caches.records.follow(event)));
     all.typed(&ours, secret_writer, identity, |it, event, _| wake_and_probe(it, it.caches.secrets.follow(event)));
@@ -157,6 +154,21 @@ fn wake(waker: &Waker, keys: Vec<Key>) {
 fn wake_and_probe(waker: &Waker, keys: Vec<Key>) {
     keys.iter().for_each(|key| waker.prober(key));
     wake(waker, keys);
+}
+
+/// Most changes of a Pod are to its conditions, and say nothing new about what etcd would answer.
+fn on_pod(waker: &Waker, event: &Event<Pod>, before: Option<&Pod>) {
+    fn process(pod: &Pod) -> impl PartialEq {
+        let address = pod.status.as_ref().map(|status| &status.pod_ip);
+        let has_ticket = pod.annotations().contains_key(names::TICKET_STATE_ANNOTATION);
+        (address, has_ticket, &pod.metadata.deletion_timestamp, crate::look::pod::etcd_status(pod))
+    }
+    waker.caches.pods_by_node.follow(event);
+    let keys = waker.caches.pods.follow(event);
+    match (event, before) {
+        (Event::Apply(after), Some(before)) if process(before) == process(after) => wake(waker, keys),
+        _ => wake_and_probe(waker, keys),
+    }
 }
 
 /// A member's status is read by no fellow, and by its cluster only to report.

@@ -64,9 +64,7 @@ pub(super) fn state(seen: &Observation, member: &Member, entry: &Entry) -> (Reas
     let is_held = member.live_pod().is_some_and(|pod| pod.container == Container::Held && pod.ticket.is_none());
     let (reason, message) = if seen.is_ready(member) && entry.stage != Stage::Out {
         (Reason::Healthy, "")
-    } else if is_removed(seen, entry)
-        && !seen.fault(member).is_some_and(|it| claim.is_some_and(|c| c.cause == it.reason))
-    {
+    } else if is_removed(seen, entry) && claim.is_none_or(|claim| !seen.has_fault(member, claim.cause)) {
         (Reason::Leaving, "it is being taken out of the cluster")
     } else if seen.record.parked {
         (Reason::Parked, "the cluster has replicas: 0")
