@@ -19,7 +19,7 @@ pub struct Args {
     #[arg(long)]
     list: bool,
     /// How many scenarios run at once.
-    #[arg(long, short, default_value = "4")]
+    #[arg(long, short, default_value = "3")]
     jobs: NonZeroU16,
 }
 

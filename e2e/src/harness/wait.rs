@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail};
 use tokio::time::{Instant, sleep, timeout_at};
 
-const POLL: Duration = Duration::from_millis(200);
+const POLL: Duration = Duration::from_millis(400);
 /// Long enough for a busy machine, a cached DNS denial and a few rounds of kubelet back-off.
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -23,6 +23,7 @@ pub async fn eventually_within<T, F: Future<Output = Result<T>>>(
     let start = Instant::now();
     let mut seen = anyhow!("no answer");
     while start.elapsed() < limit {
+        let asked = Instant::now();
         match timeout_at(start + limit, check()).await {
             Ok(Ok(value)) => {
                 trace(what, start);
@@ -31,7 +32,7 @@ pub async fn eventually_within<T, F: Future<Output = Result<T>>>(
             Ok(Err(error)) => seen = error,
             Err(_) => break,
         }
-        sleep(POLL).await;
+        pause(asked).await;
     }
     bail!("waited {}s for {what}; last seen: {seen:#}", limit.as_secs())
 }
@@ -47,10 +48,11 @@ pub async fn during<T, F: Future<Output = Result<()>>>(
     let broken = || format!("expected throughout: {what}");
     let watch = async {
         loop {
+            let asked = Instant::now();
             if let Err(error) = holds().await {
                 return error;
             }
-            sleep(POLL).await;
+            pause(asked).await;
         }
     };
     let value = tokio::select! {
@@ -59,6 +61,11 @@ pub async fn during<T, F: Future<Output = Result<()>>>(
     };
     holds().await.with_context(broken)?;
     Ok(value)
+}
+
+/// A slow answer means a costly check or a busy machine, and polling at full rate would slow what is waited for.
+async fn pause(asked: Instant) {
+    sleep((3 * asked.elapsed()).clamp(POLL, 5 * POLL)).await;
 }
 
 /// With `E2E_TRACE` set, shows where a scenario spends its time.

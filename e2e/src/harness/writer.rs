@@ -12,7 +12,7 @@ use tokio::{
 
 use super::{Cluster, etcd::Dialer, eventually};
 
-const PAUSE: Duration = Duration::from_millis(50);
+const PAUSE: Duration = Duration::from_millis(200);
 /// A write that is in flight during a change of leader can hang for etcd's own timeout of seven seconds.
 const ATTEMPT: Duration = Duration::from_secs(1);
 
@@ -24,7 +24,7 @@ pub struct Writes {
     last_error: Option<String>,
 }
 
-/// Writes about twenty times a second, until it is stopped or dropped.
+/// Writes about five times a second, until it is stopped or dropped.
 pub struct Writer {
     writes: Arc<Mutex<Writes>>,
     task: JoinHandle<()>,
@@ -64,7 +64,11 @@ impl Cluster {
                 let key = format!("{prefix}{serial}");
                 match route.put(&key).await {
                     Ok(()) => log.lock().keys.push(key),
-                    Err(error) => log.lock().last_error = Some(format!("{error:#}")),
+                    Err(error) => {
+                        log.lock().last_error = Some(format!("{error:#}"));
+                        // The next attempt costs both sides a TLS handshake.
+                        sleep(2 * PAUSE).await;
+                    }
                 }
                 sleep(PAUSE).await;
             }

@@ -12,7 +12,7 @@ const THRESHOLD: i32 = 1;
 
 pub fn scenarios() -> Vec<Scenario> {
     [Medium::Pvc, Medium::Memory]
-        .map(|medium| Scenario::on(medium, "crash-loop-gated", gated).needs(Needs::Lab).takes(35))
+        .map(|medium| Scenario::on(medium, "crash-loop-gated", gated).needs(Needs::Lab).any_version().takes(35))
         .into()
 }
 

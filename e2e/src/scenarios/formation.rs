@@ -9,7 +9,9 @@ use super::support::WRONG_REPOSITORY;
 use crate::harness::{Ctx, Scenario, eventually};
 
 pub fn scenarios() -> Vec<Scenario> {
-    [Medium::Pvc, Medium::Memory].map(|medium| Scenario::on(medium, "failed-formation", corrected).takes(18)).into()
+    [Medium::Pvc, Medium::Memory]
+        .map(|medium| Scenario::on(medium, "failed-formation", corrected).any_version().takes(18))
+        .into()
 }
 
 async fn corrected(ctx: Ctx, medium: Medium) -> Result<()> {

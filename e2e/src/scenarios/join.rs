@@ -18,9 +18,9 @@ use crate::{
 pub fn scenarios() -> Vec<Scenario> {
     let changing = |medium| Scenario::on(medium, "join-after-membership-change", membership_changes);
     vec![
-        changing(Medium::Pvc).needs(Needs::Lab).takes(40),
+        changing(Medium::Pvc).needs(Needs::Lab).any_version().takes(40),
         changing(Medium::Memory).needs(Needs::Lab).quick().takes(40),
-        Scenario::new("learner-at-start-up", learner_at_start_up).needs(Needs::WholeLab).takes(40),
+        Scenario::new("learner-at-start-up", learner_at_start_up).needs(Needs::WholeLab).any_version().takes(40),
     ]
 }
 

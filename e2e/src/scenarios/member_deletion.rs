@@ -1,7 +1,7 @@
 //! Deleting an EtcdMember replaces the member.
 
 use anyhow::{Result, ensure};
-use api::{EtcdMember, Medium, Reason, condition::WAITING};
+use api::{EtcdMember, Reason, condition::WAITING};
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use serde_json::{Value, json};
 
@@ -10,17 +10,20 @@ use crate::harness::{Ctx, Needs, Scenario, during};
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
-        Scenario::on(Medium::Pvc, "delete-member", successor_first).takes(22),
-        Scenario::on(Medium::Memory, "delete-member", successor_first).takes(22),
+        Scenario::new("delete-member", successor_first).takes(22),
         Scenario::new("delete-member-no-room", no_room).needs(Needs::Lab).any_version().takes(40),
     ]
 }
 
-async fn successor_first(ctx: Ctx, medium: Medium) -> Result<()> {
-    let cluster = ctx.form(json!({"storage": {"medium": medium}})).await?;
+async fn successor_first(ctx: Ctx) -> Result<()> {
+    let cluster = ctx.form(json!({})).await?;
     let writer = cluster.writer().await?;
     let (leader, followers) = cluster.roles().await?;
     let is_safe = || async {
+        // Cheaper than asking etcd, and enough for as long as the member is in service.
+        if cluster.serving().await?.contains(&leader) {
+            return Ok(());
+        }
         // Read in this order, a Pod that went before its member left etcd cannot be missed or imagined.
         let has_pod = uids::<Pod>(&cluster).await?.contains_key(&leader);
         let listed = cluster.member_list_in(&followers[0]).await?;

@@ -15,7 +15,7 @@ use crate::harness::{Ctx, Scenario, eventually};
 pub fn scenarios() -> Vec<Scenario> {
     vec![
         Scenario::on(Medium::Pvc, "pod-loss", |ctx, _| same_member(ctx)).quick().takes(18),
-        Scenario::on(Medium::Memory, "pod-loss", |ctx, _| new_member(ctx)).quick().takes(30),
+        Scenario::on(Medium::Memory, "pod-loss", |ctx, _| new_member(ctx)).quick().any_version().takes(30),
         Scenario::new("budget", budget).any_version().takes(15),
     ]
 }

@@ -16,12 +16,12 @@ const CRDS: [&str; 2] = ["crd/etcdmembers.etcd-operator.rs", "crd/etcdclusters.e
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
-        Scenario::new("resume", |ctx| resumes_after(ctx, delete)).takes(22),
+        Scenario::new("resume", |ctx| resumes_after(ctx, delete)).any_version().takes(22),
         Scenario::new("resume-after-crd-deletion", |ctx| resumes_after(ctx, reinstall_crds))
             .needs(Needs::WholeLab)
             .any_version()
             .takes(35),
-        Scenario::new("record-lost", record_lost).takes(25),
+        Scenario::new("record-lost", record_lost).any_version().takes(25),
     ]
 }
 

@@ -9,7 +9,10 @@ use super::support::{expect, ids};
 use crate::harness::{Ctx, Scenario, during};
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![Scenario::on(Medium::Pvc, "roll", roll).takes(35), Scenario::on(Medium::Memory, "roll", roll).takes(45)]
+    vec![
+        Scenario::on(Medium::Pvc, "roll", roll).any_version().takes(35),
+        Scenario::on(Medium::Memory, "roll", roll).any_version().takes(45),
+    ]
 }
 
 async fn roll(ctx: Ctx, medium: Medium) -> Result<()> {

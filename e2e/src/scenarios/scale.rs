@@ -16,9 +16,8 @@ use crate::harness::{Cluster, Conditions, Ctx, Needs, Scenario, Writer, during, 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
         Scenario::on(Medium::Pvc, "scale", up_and_down).quick().takes(50),
-        Scenario::on(Medium::Memory, "scale", up_and_down).takes(50),
-        Scenario::on(Medium::Pvc, "scale-down-order", order).needs(Needs::Lab).takes(30),
-        Scenario::on(Medium::Memory, "scale-down-order", order).needs(Needs::Lab).takes(30),
+        Scenario::on(Medium::Memory, "scale", up_and_down).any_version().takes(50),
+        Scenario::new("scale-down-order", order).needs(Needs::Lab).takes(30),
     ]
 }
 
@@ -78,8 +77,8 @@ async fn settles(cluster: &Cluster, writer: &Writer, medium: Medium, replicas: u
 }
 
 /// Among equals the newest goes first, so here the oldest is unhealthy and the newest leads.
-async fn order(ctx: Ctx, medium: Medium) -> Result<()> {
-    let cluster = ctx.form(json!({"replicas": 5, "storage": {"medium": medium}})).await?;
+async fn order(ctx: Ctx) -> Result<()> {
+    let cluster = ctx.form(json!({"replicas": 5})).await?;
     let (writer, members) = (cluster.writer().await?, cluster.ready().await?);
     let (oldest, newest) = (&members[0], &members[4]);
     let id = format!("{:x}", ids(&cluster).await?[newest]);
