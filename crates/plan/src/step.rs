@@ -157,7 +157,9 @@ impl Step {
             Self::DeletePod(permit) if permit.cause == Reason::Leaving => Look::Live,
             Self::DeletePod(_) | Self::CorrectInPlace(_) => Look::Fresh,
             Self::SetTicket(_, ticket) if ticket.is_revoked() => Look::Cached,
-            Self::SetServing(..) | Self::CreateMember(_) => Look::Cached,
+            Self::SetServing(_, true) | Self::CreateMember(_) => Look::Cached,
+            // A cached budget may look raised only because it is of a time when there were more voters.
+            Self::SetServing(_, false) => Look::Live,
             Self::DeleteMember(_) | Self::LetGo(_) | Self::SetTicket(..) | Self::CreatePod(..) => Look::Live,
             Self::CreateVolume(_) | Self::KeepVolume(..) | Self::DeleteVolume(_) => Look::Live,
         }
