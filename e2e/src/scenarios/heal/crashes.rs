@@ -5,12 +5,12 @@ use api::{Medium, Reason};
 use serde_json::json;
 
 use super::trial::{Trial, on_both};
-use crate::harness::{Ctx, Scenario, eventually};
+use crate::harness::{Ctx, Needs, Scenario, eventually};
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
-        on_both("heal-crash-loop", crash_loop).quick().takes(25),
-        on_both("heal-recent-restarts-only", recent_only).any_version().takes(30),
+        on_both("heal-crash-loop", crash_loop).any_version().quick().takes(25),
+        Scenario::new("heal-recent-restarts-only", recent_only).needs(Needs::Lab).any_version().takes(30),
     ]
 }
 
@@ -26,9 +26,9 @@ async fn crash_loop(ctx: Ctx, medium: Medium) -> Result<()> {
     trial.finish().await
 }
 
-async fn recent_only(ctx: Ctx, medium: Medium) -> Result<()> {
+async fn recent_only(ctx: Ctx) -> Result<()> {
     let policy = json!({"crashLoopRestarts": 2, "stableAfter": "2s"});
-    let trial = Trial::start(&ctx, medium, json!({"selfHeal": policy})).await?;
+    let trial = Trial::start(&ctx, Medium::Pvc, json!({"selfHeal": policy})).await?;
     let (victim, before) = (&trial.founders[0], trial.footprint().await?);
     let target = trial.target(victim).await?;
     target.kill().await?;

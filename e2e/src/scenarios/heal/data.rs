@@ -2,20 +2,21 @@
 
 use anyhow::{Context, Result, ensure};
 use api::{Medium, Reason};
-use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use k8s_openapi::api::core::v1::{Event, PersistentVolumeClaim, Pod};
+use kube::api::{DeleteParams, ListParams};
 use serde_json::json;
 
-use super::trial::{MEDIA, Trial, on_both};
+use super::trial::{Trial, on_both};
 use crate::{
     faults::Damage,
-    harness::{Ctx, Needs, Scenario, during},
+    harness::{Ctx, Scenario, during},
 };
 
 pub fn scenarios() -> Vec<Scenario> {
-    let at_once = MEDIA.map(|medium| Scenario::on(medium, "heal-damaged-data", at_once).needs(Needs::Lab));
-    let mut all = Vec::from(at_once.map(|scenario| scenario.quick().takes(35)));
-    all.push(on_both("heal-disabled", disabled).quick().takes(25));
-    all
+    vec![
+        on_both("heal-damaged-data", at_once).quick().takes(40),
+        on_both("heal-disabled", disabled).any_version().quick().takes(25),
+    ]
 }
 
 async fn at_once(ctx: Ctx, medium: Medium) -> Result<()> {
@@ -45,7 +46,8 @@ async fn at_once(ctx: Ctx, medium: Medium) -> Result<()> {
         victims.push(victim);
     }
 
-    ctx.kubectl(&["delete", "--raw", &format!("/api/v1/namespaces/{}/events", ctx.namespace)]).await?;
+    let about_it = ListParams::default().fields(&format!("involvedObject.name={}", trial.name));
+    ctx.api::<Event>().delete_collection(&DeleteParams::default(), &about_it).await?;
     let heals = trial.status().await?.heals;
     ensure!(heals.iter().map(|heal| &heal.member).eq(&victims), "the history of {victims:?} is {heals:?}");
     for (heal, (_, _, words)) in heals.iter().zip(cases) {

@@ -25,7 +25,7 @@ use crate::{
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
-        on_both("heal-out-of-memory", out_of_memory).quick().takes(35),
+        on_both("heal-out-of-memory", out_of_memory).any_version().quick().takes(35),
         on_both("heal-bad-flag", bad_flag).needs(Needs::Nothing).quick().takes(30),
         on_both("heal-missing-image", missing_image).any_version().quick().takes(30),
         on_both("heal-missing-secret", missing_secret).any_version().takes(35),

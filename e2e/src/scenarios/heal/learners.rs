@@ -20,7 +20,10 @@ const JOIN_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
-        on_both("heal-learner-never-starts", |ctx, medium| stalled(ctx, medium, Throttle::Refused)).quick().takes(30),
+        on_both("heal-learner-never-starts", |ctx, medium| stalled(ctx, medium, Throttle::Refused))
+            .any_version()
+            .quick()
+            .takes(30),
         on_both("heal-learner-never-catches-up", |ctx, medium| stalled(ctx, medium, Throttle::StopsAfter(256)))
             .takes(30),
         on_both("slow-learner", slow).takes(35),

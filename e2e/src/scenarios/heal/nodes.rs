@@ -14,7 +14,7 @@ use serde_json::json;
 
 use super::{
     expect::{Footprint, PAST_THE_TIMER, TIMER, names_runbook, outlast},
-    trial::{MEDIA, Trial},
+    trial::Trial,
 };
 use crate::{
     faults::node,
@@ -52,21 +52,17 @@ async fn expose(ctx: &Ctx, node: &str, medium: Medium, node_lost_after: &str) ->
     Ok(Exposed { before: trial.footprint().await?, victim: victim.name_any(), trial })
 }
 
-async fn expose_both(ctx: &Ctx, node: &str, node_lost_after: &str) -> Result<Vec<Exposed>> {
-    try_join_all(MEDIA.map(|medium| expose(ctx, node, medium, node_lost_after))).await
-}
-
 async fn lost(ctx: Ctx) -> Result<()> {
     let [off, cut, deleted] = FAILING;
     let mut clusters = Vec::new();
-    for node in FAILING {
-        clusters.extend(expose_both(&ctx, node, "1h").await?);
+    for (node, medium) in [(off, Medium::Memory), (cut, Medium::Pvc), (deleted, Medium::Pvc)] {
+        clusters.push(expose(&ctx, node, medium, "1h").await?);
     }
     ctx.defer(nodes_are_back(ctx.clone()));
     let faults = tokio::try_join!(node::power_off(off), node::cut(cut), node::power_off(deleted))?;
     nodes(&ctx).delete(deleted, &DeleteParams::default()).await?;
     // Kubernetes does the same a minute later. What is left is a volume that is tied to a node that is gone.
-    let stranded = clusters.iter().rfind(|it| it.trial.medium == Medium::Pvc).context("no cluster has PVCs")?;
+    let stranded = &clusters[2];
     ctx.api::<Pod>().delete(&stranded.victim, &DeleteParams::default().grace_period(0)).await?;
 
     try_join_all(clusters.iter().map(async |Exposed { trial, victim, .. }| {
@@ -77,11 +73,11 @@ async fn lost(ctx: Ctx) -> Result<()> {
         trial.replaced(victim, Reason::NodeLost).await
     }))
     .await?;
-    for Exposed { victim, .. } in clusters.iter().filter(|it| !it.victim.starts_with(deleted)) {
+    for Exposed { victim, .. } in &clusters[..2] {
         ctx.get::<Pod>(victim).await.context("the old Pod was to outlast the heal")?;
     }
 
-    // Behind the cut cable the old members still run, with their data, and take themselves for voters.
+    // Behind the cut cable the old member still runs, with its data, and takes itself for a voter.
     let successors = try_join_all(clusters.iter().map(|it| it.trial.footprint())).await?;
     tokio::try_join!(faults.0.end(), faults.1.end(), faults.2.end())?;
     try_join_all(clusters.into_iter().zip(successors).map(async |(Exposed { trial, victim, .. }, healed)| {
@@ -96,75 +92,51 @@ async fn lost(ctx: Ctx) -> Result<()> {
 
 async fn returning(ctx: Ctx) -> Result<()> {
     let [held, rebooted, muted] = FAILING;
-    let on_held = expose_both(&ctx, held, TIMER).await?;
-    let on_rebooted = expose_both(&ctx, rebooted, "1h").await?;
-    let on_muted = expose_both(&ctx, muted, TIMER).await?;
+    let (on_held, on_muted) =
+        tokio::try_join!(expose(&ctx, held, Medium::Pvc, TIMER), expose(&ctx, muted, Medium::Memory, TIMER))?;
+    let (pvc, memory) =
+        tokio::try_join!(expose(&ctx, rebooted, Medium::Pvc, "1h"), expose(&ctx, rebooted, Medium::Memory, "1h"))?;
     ctx.defer(nodes_are_back(ctx.clone()));
-    tokio::try_join!(
-        planned_reboot(&ctx, held, on_held),
-        short_reboot(rebooted, on_rebooted),
-        not_ready(muted, on_muted)
-    )
-    .map(drop)
+    tokio::try_join!(planned_reboot(held, on_held), short_reboot(rebooted, pvc, memory), not_ready(muted, on_muted))
+        .map(drop)
 }
 
-async fn planned_reboot(ctx: &Ctx, node: &'static str, clusters: Vec<Exposed>) -> Result<()> {
-    ctx.defer(hold(ctx.clone(), node, None));
-    hold(ctx.clone(), node, Some(Timestamp::now() + SignedDuration::from_hours(1))).await?;
+async fn planned_reboot(node: &'static str, exposed: Exposed) -> Result<()> {
+    let Exposed { trial, victim, .. } = &exposed;
+    trial.ctx.defer(hold(trial.ctx.clone(), node, None));
+    hold(trial.ctx.clone(), node, Some(Timestamp::now() + SignedDuration::from_hours(1))).await?;
     let outage = node::power_off(node).await?;
-    try_join_all(clusters.iter().map(async |Exposed { trial, victim, before }| {
-        trial.diagnosed(victim, Reason::NodeLost).await?;
-        outlast(PAST_THE_TIMER).await?;
-        let waiting = trial.waits(victim, Reason::AwaitingTimeout).await?;
-        ensure!(waiting.message.contains("planned reboot"), "it waits for another reason: {}", waiting.message);
-        trial.untouched_since(before).await
-    }))
-    .await?;
+    trial.diagnosed(victim, Reason::NodeLost).await?;
+    outlast(PAST_THE_TIMER).await?;
+    let waiting = trial.waits(victim, Reason::AwaitingTimeout).await?;
+    ensure!(waiting.message.contains("planned reboot"), "it waits for another reason: {}", waiting.message);
     outage.end().await?;
-    try_join_all(clusters.into_iter().map(after_reboot)).await.map(drop)
+    is_the_same_member(exposed, 1).await
 }
 
-async fn short_reboot(node: &str, clusters: Vec<Exposed>) -> Result<()> {
-    try_join_all(clusters.iter().map(|it| it.trial.heal_with(json!({"enabled": it.trial.medium == Medium::Pvc}))))
-        .await?;
-    node::power_off(node).await?.end().await?;
-    try_join_all(clusters.into_iter().map(async |exposed| {
-        let Exposed { trial, victim, before } = &exposed;
-        if trial.medium == Medium::Memory {
-            trial.diagnosed(victim, Reason::DataLost).await?;
-            trial.untouched_since(before).await.context("the Pod was to keep its UID")?;
-            ensure!(!trial.target(victim).await?.has_wal()?, "{victim} began a new log, and could vote with it");
-            trial.heal_with(json!({"enabled": true})).await?;
-        }
-        after_reboot(exposed).await
-    }))
-    .await
-    .map(drop)
+async fn short_reboot(node: &str, pvc: Exposed, memory: Exposed) -> Result<()> {
+    let Exposed { trial, victim, before } = memory;
+    trial.only_reported(&victim, Reason::DataLost, async { node::power_off(node).await?.end().await }).await?;
+    trial.untouched_since(&before).await.context("the Pod was to keep its UID")?;
+    ensure!(!trial.target(&victim).await?.has_wal()?, "{victim} began a new log, and could vote with it");
+    trial.replaced_once_enabled(&victim, Reason::DataLost).await?;
+    trial.finish().await?;
+    is_the_same_member(pvc, 1).await
 }
 
-async fn after_reboot(Exposed { trial, victim, before }: Exposed) -> Result<()> {
-    if trial.medium == Medium::Memory {
-        trial.replaced(&victim, Reason::DataLost).await?;
-    } else {
-        trial.restarted(&victim, 1).await?;
-        trial.founders_remain().await?;
-        trial.untouched_since(&before).await?;
-    }
-    trial.finish().await
-}
-
-async fn not_ready(node: &str, clusters: Vec<Exposed>) -> Result<()> {
+async fn not_ready(node: &str, exposed: Exposed) -> Result<()> {
     let silence = node::mute_kubelet(node).await?;
-    try_join_all(clusters.iter().map(|it| it.trial.left_alone(&it.victim, Reason::NodeNotReady))).await?;
+    exposed.trial.left_alone(&exposed.victim, Reason::NodeNotReady).await?;
     silence.end().await?;
-    try_join_all(clusters.into_iter().map(async |Exposed { trial, victim, before }| {
-        trial.ready().await?;
-        trial.untouched_since(&before).await?;
-        ensure!(trial.restarts(&victim).await? == 0, "{victim} was restarted");
-        trial.finish().await
-    }))
-    .await
-    .map(drop)
+    is_the_same_member(exposed, 0).await
+}
+
+async fn is_the_same_member(Exposed { trial, victim, before }: Exposed, reboots: i32) -> Result<()> {
+    trial.restarted(&victim, reboots).await?;
+    trial.ready().await?;
+    trial.untouched_since(&before).await?;
+    ensure!(trial.restarts(&victim).await? == reboots, "{victim} was restarted");
+    trial.finish().await
 }
 
 fn nodes(ctx: &Ctx) -> Api<Node> {

@@ -21,11 +21,11 @@ use crate::{
 
 pub fn scenarios() -> Vec<Scenario> {
     let five = MEDIA.map(|medium| Scenario::on(medium, "gate-two-of-five", two_of_five).needs(Needs::Lab));
-    let mut all = Vec::from(five.map(|scenario| scenario.quick().takes(25)));
+    let mut all = Vec::from(five.map(|scenario| scenario.any_version().quick().takes(25)));
     all.extend([
-        on_both("gate-two-of-three", two_of_three).quick().takes(45),
+        on_both("gate-two-of-three", two_of_three).any_version().quick().takes(45),
         on_both("gate-quorum-lost", quorum_lost).quick().takes(30),
-        Scenario::new("gate-all-memory-lost", all_memory_lost).needs(Needs::Lab).quick(),
+        Scenario::new("gate-all-memory-lost", all_memory_lost).needs(Needs::Lab).any_version().quick(),
     ]);
     all
 }

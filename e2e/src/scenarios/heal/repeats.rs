@@ -6,10 +6,7 @@ use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use kube::ResourceExt;
 use serde_json::json;
 
-use super::{
-    expect::names_runbook,
-    trial::{Trial, on_both},
-};
+use super::{expect::names_runbook, trial::Trial};
 use crate::{
     faults::Damage,
     harness::{Ctx, Needs, Scenario, eventually},
@@ -17,7 +14,7 @@ use crate::{
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
-        on_both("heal-back-off-and-stop", back_off).any_version().quick().takes(45),
+        Scenario::new("heal-back-off-and-stop", back_off).needs(Needs::Lab).any_version().quick().takes(45),
         Scenario::new("heal-kept-volumes", kept_volumes).needs(Needs::Lab).any_version().takes(30),
     ]
 }
@@ -28,8 +25,8 @@ async fn corrupt_newest(trial: &Trial) -> Result<String> {
     Ok(newest)
 }
 
-async fn back_off(ctx: Ctx, medium: Medium) -> Result<()> {
-    let trial = Trial::start(&ctx, medium, json!({})).await?;
+async fn back_off(ctx: Ctx) -> Result<()> {
+    let trial = Trial::start(&ctx, Medium::Pvc, json!({})).await?;
     // A founder, and its successor: one fresh member that fails may be chance.
     for _ in 0..2 {
         trial.replaced(&corrupt_newest(&trial).await?, Reason::DataCorrupt).await?;

@@ -20,7 +20,7 @@ use crate::{
 pub fn scenarios() -> Vec<Scenario> {
     vec![
         on_both("slow-loading", loading).quick().takes(25),
-        on_both("slow-cpu", starved_cpu).takes(35),
+        on_both("slow-cpu", starved_cpu).any_version().takes(35),
         Scenario::new("slow-disk", starved_disk).needs(Needs::Lab).quick().takes(25),
         Scenario::new("slow-defragmentation", defragmenting).needs(Needs::Lab).takes(20),
         Scenario::new("slow-dns-down", dns_down).needs(Needs::WholeLab).takes(25),

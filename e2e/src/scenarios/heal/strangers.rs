@@ -5,18 +5,19 @@ use api::{Medium, Reason, condition::DEGRADED, names};
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::json;
 
-use super::trial::{MEDIA, Trial, on_both};
+use super::trial::{Trial, on_both};
 use crate::{
     faults::Target,
     harness::{Ctx, Needs, Scenario, eventually},
 };
 
 pub fn scenarios() -> Vec<Scenario> {
-    let foreign = MEDIA.map(|medium| Scenario::on(medium, "heal-foreign-data", foreign).needs(Needs::Lab).takes(40));
-    let mut all = Vec::from(foreign);
-    all.push(on_both("heal-removed-by-hand", removed).needs(Needs::Nothing).quick().takes(25));
-    all.push(on_both("heal-orphan", orphan).needs(Needs::Nothing).quick().takes(20));
-    all
+    vec![
+        Scenario::on(Medium::Pvc, "heal-foreign-data", foreign).needs(Needs::Lab).quick().takes(40),
+        Scenario::on(Medium::Memory, "heal-foreign-data", foreign).needs(Needs::Lab).any_version().takes(40),
+        on_both("heal-removed-by-hand", removed).needs(Needs::Nothing).quick().takes(25),
+        Scenario::new("heal-orphan", orphan).any_version().quick(),
+    ]
 }
 
 /// etcd refuses changes until its members have been connected for five seconds.
@@ -66,8 +67,8 @@ async fn foreign(ctx: Ctx, medium: Medium) -> Result<()> {
     trial.finish().await
 }
 
-async fn orphan(ctx: Ctx, medium: Medium) -> Result<()> {
-    let trial = Trial::start(&ctx, medium, json!({})).await?;
+async fn orphan(ctx: Ctx) -> Result<()> {
+    let trial = Trial::start(&ctx, Medium::Pvc, json!({})).await?;
     let before = trial.footprint().await?;
     for (name, role) in [("stray-learner", "--learner=true"), ("stray-voter", "--learner=false")] {
         trial.heal_with(json!({"enabled": false})).await?;

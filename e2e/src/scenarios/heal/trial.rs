@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::{
     faults::Target,
-    harness::{Cluster, Ctx, Needs, Scenario, Writer, eventually},
+    harness::{Cluster, Ctx, DEFAULT_VERSION, Needs, Scenario, Writer, eventually},
 };
 
 pub const MEDIA: [Medium; 2] = [Medium::Pvc, Medium::Memory];
@@ -22,10 +22,14 @@ pub struct Trial {
     pub founders: Vec<String>,
 }
 
-/// One scenario in the lab that runs `body` on both media at once: healing is mostly waiting.
+/// One scenario in the lab that runs `body` on both media at once, since healing is mostly waiting. etcd behaves the
+/// same on both, so its other versions get one.
 pub fn on_both<F: Future<Output = Result<()>> + 'static>(name: &str, body: fn(Ctx, Medium) -> F) -> Scenario {
     let both = move |ctx: Ctx| async move {
         let on = async |medium| body(ctx.clone(), medium).await.with_context(|| format!("on {medium:?}"));
+        if ctx.version != DEFAULT_VERSION {
+            return on(Medium::Pvc).await;
+        }
         tokio::try_join!(on(Medium::Pvc), on(Medium::Memory)).map(drop)
     };
     Scenario::new(name, both).needs(Needs::Lab)

@@ -9,7 +9,10 @@ use crate::harness::{Ctx, Scenario};
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
-        on_both("heal-frozen", |ctx, medium| restart_then_replace(ctx, medium, Reason::Unresponsive)).quick().takes(50),
+        on_both("heal-frozen", |ctx, medium| restart_then_replace(ctx, medium, Reason::Unresponsive))
+            .any_version()
+            .quick()
+            .takes(50),
         on_both("heal-isolated", |ctx, medium| restart_then_replace(ctx, medium, Reason::Isolated)).quick().takes(45),
     ]
 }
