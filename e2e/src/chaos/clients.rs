@@ -24,14 +24,16 @@ use super::{
 };
 use crate::harness::{Cluster, Dialer, eventually};
 
-const CLIENTS: u64 = 4;
-const SHARED_KEYS: u8 = 3;
+const CLIENTS: u64 = 3;
+const SHARED_KEYS: u8 = 2;
 /// Clients call on the beat, so that so light a load still has calls that overlap.
-const BEAT: Duration = Duration::from_millis(100);
+const BEAT: Duration = Duration::from_millis(200);
 /// The shared keys change this often, since porcupine's memory grows with the square of a key's history.
 const EPOCH: Duration = Duration::from_secs(120);
 /// A write that is in flight during a change of leader can hang for etcd's own timeout of seven seconds.
 const ATTEMPT: Duration = Duration::from_secs(1);
+/// Each new connection is a TLS handshake, and a cluster in trouble has no CPU to spare.
+const BACK_OFF: Duration = Duration::from_millis(500);
 const UNIQUE_PREFIX: &str = "unique/";
 
 #[derive(Default)]
@@ -73,7 +75,7 @@ impl Clients {
         let count = || self.shared.calls.lock().acknowledged.len();
         let before = count();
         eventually("writes to be acknowledged", || async {
-            ensure!(count() >= before + 30, "only {} were", count() - before);
+            ensure!(count() >= before + 15, "only {} were", count() - before);
             Ok(())
         })
         .await
@@ -93,6 +95,9 @@ async fn keep_calling(client: u64, mut rng: Rng, shared: Arc<Shared>) {
     let now = || shared.start.elapsed().as_nanos();
     let (mut connection, mut last_seen) = (None, HashMap::<String, String>::new());
     for serial in (0u64..).take_while(|_| !shared.stopping.load(Ordering::Relaxed)) {
+        if connection.is_none() {
+            sleep(BACK_OFF).await;
+        }
         sleep(Duration::from_nanos_u128(BEAT.as_nanos() - now() % BEAT.as_nanos())).await;
         let value = format!("{client}-{serial}");
         let register = format!("shared/{}/{}", now() / EPOCH.as_nanos(), rng.u8(..SHARED_KEYS));

@@ -12,6 +12,7 @@ use super::{
 use crate::{faults::Fault, harness::Cluster};
 
 const TICK: Duration = Duration::from_millis(200);
+const RETRY: Duration = Duration::from_secs(1);
 /// Every lasting fault has long ended by then, so a cluster that still cannot take the next one is not healing.
 const STUCK_AFTER: Duration = Duration::from_secs(180);
 
@@ -64,7 +65,7 @@ impl<'a, N: FnMut(String)> Nemesis<'a, N> {
                 "no fault was possible for {STUCK_AFTER:?}: {}",
                 refusals.join("; ")
             );
-            self.pass(TICK * 3).await?;
+            self.pass(RETRY).await?;
         }
     }
 

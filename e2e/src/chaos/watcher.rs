@@ -11,7 +11,7 @@ use crate::harness::Dialer;
 
 /// Clients write all the time, so a member that is silent this long is cut off or dead.
 const SILENCE: Duration = Duration::from_secs(3);
-const RETRY: Duration = Duration::from_millis(250);
+const RETRY: Duration = Duration::from_millis(500);
 
 /// One write. No call changes more than one key, so each has a revision to itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
