@@ -21,7 +21,9 @@ use crate::{
 /// Takes the step and announces it. Returns the API server's refusal, if that is what stopped it.
 pub async fn take(context: &Context, sight: &Sight, member: Option<&EtcdMember>, step: &Step) -> Outcome<Option<Hold>> {
     let refusal = kubernetes::refusal(perform(context, sight, step).await)?;
-    if refusal.is_none() {
+    if let Some(hold) = &refusal {
+        sight.memory.refusals.note(step, hold);
+    } else {
         debug!(namespace = sight.objects.key.namespace, cluster = sight.objects.key.name, "{step}");
         if let Some(note) = report::note(&sight.seen, step) {
             context.events.announce(&sight.objects.cluster, member, &step.to_string(), note);

@@ -13,6 +13,7 @@ use crate::{
     kubernetes::Kubernetes,
     member::template::Templates,
     probe::Prober,
+    refusals::Refusals,
     settings::Settings,
     watch::{Caches, Key, Waker},
 };
@@ -33,6 +34,7 @@ pub struct Memory {
     pub prober: Arc<Prober>,
     pub clocks: Mutex<Clocks>,
     pub templates: Templates,
+    pub refusals: Refusals,
     /// Dropping this ends the prober's task.
     _probing: JoinSet<()>,
 }
@@ -72,6 +74,7 @@ impl Context {
             prober,
             clocks: Mutex::default(),
             templates: Templates::default(),
+            refusals: Refusals::default(),
             _probing: task,
         };
         memories.entry(key).insert_entry(Arc::new(memory)).get().clone()

@@ -13,6 +13,7 @@ mod member;
 mod owned;
 mod pki;
 mod probe;
+mod refusals;
 mod run;
 mod settings;
 mod watch;

@@ -73,6 +73,9 @@ impl Sight {
     ) -> Outcome<(Self, Decision)> {
         loop {
             let decision = planner(&self.seen);
+            if let Some(hold) = decision.step.as_ref().and_then(|step| self.memory.refusals.recent(step)) {
+                return Ok((self, Decision { step: None, hold: Some(hold) }));
+            }
             // A member that is deleted along with its CRD gets no successor, and only a live look checks for that.
             let least = if self.has_deleted_member() { Look::Live } else { Look::Cached };
             match decision.step.as_ref().map(|step| step.look().max(least)) {

@@ -93,9 +93,19 @@ pub struct Prober {
     rounds: AtomicU64,
     latest: watch::Sender<Option<Arc<Round>>>,
     credentials: Mutex<Option<Arc<Credentials>>>,
-    /// By member, for as long as it answers on them.
-    connections: Mutex<HashMap<String, (IpAddr, Connection)>>,
+    /// By member.
+    lines: Mutex<HashMap<String, Line>>,
 }
+
+#[derive(Clone)]
+struct Line {
+    address: IpAddr,
+    connection: Connection,
+    misses: u8,
+}
+
+/// A connection can die without a word, but a new handshake after every miss would add to a slow member's load.
+const MISSES_BEFORE_REDIAL: u8 = 3;
 
 fn interval(pace: Pace) -> Duration {
     match pace {
@@ -117,7 +127,7 @@ impl Prober {
             rounds: AtomicU64::new(0),
             latest: watch::Sender::new(None),
             credentials: Mutex::default(),
-            connections: Mutex::default(),
+            lines: Mutex::default(),
         }
     }
 
@@ -157,10 +167,10 @@ impl Prober {
         rounds.wait_for(Option::is_some).await.ok().and_then(|round| round.clone()).unwrap_or_default()
     }
 
-    /// The connection on which `member` last answered.
+    /// The connection on which `member` was last asked.
     pub fn connection(&self, member: &str) -> anyhow::Result<Connection> {
-        let found = self.connections.lock().get(member).map(|(_, connection)| connection.clone());
-        found.with_context(|| format!("{member} has stopped answering"))
+        let found = self.lines.lock().get(member).map(|line| line.connection.clone());
+        found.with_context(|| format!("{member} has no Pod any more"))
     }
 
     /// A new round, which begins after this call does.
@@ -171,7 +181,7 @@ impl Prober {
         let is_out = |pod: &Pod| {
             record.as_ref().and_then(|it| it.entry(&pod.name_any())).is_some_and(|it| it.stage == Stage::Out)
         };
-        self.connections.lock().retain(|name, _| objects.pod(name).is_some());
+        self.lines.lock().retain(|name, _| objects.pod(name).is_some());
         self.refresh_credentials();
 
         let pods = objects.pods.iter().filter(|pod| !is_out(pod));
@@ -227,17 +237,18 @@ impl Prober {
     }
 
     async fn ask(&self, objects: &Objects, name: &str, address: IpAddr) -> Answer {
-        let known = self.connections.lock().get(name).filter(|(at, _)| *at == address).map(|(_, it)| it.clone());
-        let connection = match known {
-            Some(connection) => Some(connection),
-            None => self.connect(objects, address).await.inspect_err(|error| debug!(name, "{error:#}")).ok(),
+        let is_usable = |line: &&Line| line.address == address && line.misses < MISSES_BEFORE_REDIAL;
+        let known = self.lines.lock().get(name).filter(is_usable).cloned();
+        let line = match known {
+            Some(line) => Ok(line),
+            None => self.connect(objects, address).await.map(|connection| Line { address, connection, misses: 0 }),
         };
-        let answer = ask::ask(connection.as_ref(), address).await;
-        let mut connections = self.connections.lock();
-        match connection.filter(|_| answer.status.is_some()) {
-            Some(connection) => connections.insert(name.into(), (address, connection)),
-            None => connections.remove(name),
-        };
+        let line = line.inspect_err(|error| debug!(name, "{error:#}")).ok();
+        let answer = ask::ask(line.as_ref().map(|line| &line.connection), address).await;
+        if let Some(line) = line {
+            let misses = if answer.status.is_some() { 0 } else { line.misses + 1 };
+            self.lines.lock().insert(name.into(), Line { misses, ..line });
+        }
         answer
     }
 
