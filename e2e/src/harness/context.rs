@@ -10,7 +10,7 @@ use k8s_openapi::{
     api::core::v1::{Event, Namespace, Pod, ServiceAccount},
 };
 use kube::{
-    Api, Client, Resource, ResourceExt,
+    Api, Client, Config, Resource, ResourceExt,
     api::{DeleteParams, ListParams, Patch, PatchParams, PostParams},
 };
 use parking_lot::Mutex;
@@ -45,7 +45,10 @@ pub(super) fn etcd_version() -> String {
 
 impl Ctx {
     pub(super) async fn open(name: &str) -> Result<Self> {
-        let client = Client::try_default().await.context("reading KUBECONFIG")?;
+        let mut config = Config::infer().await.context("reading KUBECONFIG")?;
+        // A refused eviction is a 429, which the client would otherwise keep retrying.
+        config.default_retry = false;
+        let client = Client::try_from(config)?;
         let stem: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).take(48).collect();
         let namespace = format!("e2e-{}-{:04x}", stem.to_lowercase(), fastrand::u16(..));
         let labels = json!({"pod-security.kubernetes.io/enforce": "restricted", "etcd-operator.rs/e2e": "true"});

@@ -21,7 +21,8 @@ pub fn scenarios() -> Vec<Scenario> {
 /// Applies `spec` in a dry run, and returns what would be stored.
 async fn dry_run(ctx: &Ctx, name: &str, spec: &Value) -> kube::Result<DynamicObject> {
     let resource = ApiResource::erase::<EtcdCluster>(&());
-    let object = json!({"apiVersion": resource.api_version, "kind": resource.kind, "spec": spec});
+    let object =
+        json!({"apiVersion": resource.api_version, "kind": resource.kind, "metadata": {"name": name}, "spec": spec});
     let api = Api::namespaced_with(ctx.client.clone(), &ctx.namespace, &resource);
     api.patch(name, &PatchParams::apply("e2e").force().dry_run(), &Patch::Apply(object)).await
 }

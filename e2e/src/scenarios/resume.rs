@@ -16,7 +16,7 @@ const CRDS: [&str; 2] = ["crd/etcdmembers.etcd-operator.rs", "crd/etcdclusters.e
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
-        Scenario::new("resume", |ctx| resumes_after(ctx, delete)).any_version().takes(22),
+        Scenario::new("resume-retained", |ctx| resumes_after(ctx, delete)).any_version().takes(22),
         Scenario::new("resume-after-crd-deletion", |ctx| resumes_after(ctx, reinstall_crds))
             .needs(Needs::WholeLab)
             .any_version()

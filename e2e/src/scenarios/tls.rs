@@ -45,7 +45,11 @@ async fn mutual(ctx: Ctx) -> Result<()> {
     ];
     for (story, scheme, port, identity, is_let_in) in cases {
         let answer = ask_version(scheme, ip, port, identity).await;
-        ensure!(answer.as_ref().is_ok_and(|body| body.contains("etcdserver")) == is_let_in, "{story}: {answer:?}");
+        ensure!(
+            answer.as_ref().is_ok_and(|body| body.contains("etcdserver")) == is_let_in,
+            "{story}: {}",
+            answer.unwrap_or_else(|error| error.to_string())
+        );
     }
 
     let domain = std::env::var("LAB_DOMAIN")?;
@@ -73,7 +77,8 @@ async fn ask_version(scheme: &str, ip: IpAddr, port: u16, identity: Option<&Path
     for (flag, file) in [("--cert", "tls.crt"), ("--key", "tls.key")] {
         args.extend(identity.into_iter().flat_map(|folder| [flag.into(), folder.join(file).display().to_string()]));
     }
-    let args = ["-fsS", "--insecure", "--max-time", "10"].into_iter().chain(args.iter().map(String::as_str));
+    let args =
+        ["-fsS", "--http1.1", "--insecure", "--max-time", "10"].into_iter().chain(args.iter().map(String::as_str));
     run("curl", &args.collect::<Vec<_>>(), "").await
 }
 
