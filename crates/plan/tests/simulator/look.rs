@@ -1,0 +1,83 @@
+//! Turns what an operator has read and heard into the planners' facts.
+
+use std::{collections::BTreeMap, rc::Rc};
+
+use plan::{Answer, Container, Facts, Member, Pulse, Stage};
+
+use crate::{
+    objects::{Objects, name, serial},
+    world::{World, timestamp},
+};
+
+/// Each member's answer, with the run of its container that it was taken for.
+pub type Probe = BTreeMap<u32, Rc<Heard>>;
+
+pub struct Heard {
+    uid: String,
+    deaths: u32,
+    answer: Answer,
+}
+
+/// Whether two probes differ in more than how much has been written.
+pub fn is_news(old: &Probe, new: &Probe) -> bool {
+    fn gist(heard: &Heard) -> impl PartialEq {
+        let status = heard.answer.status.as_ref().map(|it| (it.leader, it.learner, it.in_step, &it.listed));
+        (&heard.uid, heard.deaths, status, heard.answer.pulse.as_ref().map(std::mem::discriminant))
+    }
+    old.len() != new.len() || old.values().zip(new.values()).any(|(old, new)| gist(old) != gist(new))
+}
+
+pub fn members_to_ask(objects: &Objects) -> Vec<u32> {
+    let is_out =
+        |member| objects.record().and_then(|it| it.entry(&name(member))).is_some_and(|it| it.stage == Stage::Out);
+    let is_held = |pod: &plan::Pod| pod.container == Container::Held && pod.ticket.is_none();
+    let asked =
+        objects.pods.iter().filter(|(member, pod)| pod.node.is_some() && !is_held(&pod.state) && !is_out(**member));
+    asked.map(|(member, _)| *member).collect()
+}
+
+pub fn ask(world: &World, objects: &Objects, member: u32, reply_is_lost: bool) -> Rc<Heard> {
+    let pod = &objects.pods[&member].state;
+    let answer = if reply_is_lost {
+        Answer { status: None, pulse: Some(Pulse::Silent) }
+    } else {
+        world.answer(member, &pod.uid)
+    };
+    Rc::new(Heard { uid: pod.uid.clone(), deaths: pod.deaths(), answer })
+}
+
+pub fn facts(world: &World, objects: &Objects, probe: &Probe) -> Facts {
+    let roster = objects.record().into_iter().flat_map(|record| &record.roster).map(|entry| serial(&entry.name));
+    let named = objects.members.keys().chain(objects.pods.keys()).chain(objects.volumes.keys());
+    let mut serials: Vec<_> = roster.chain(named.copied()).collect();
+    serials.sort_unstable();
+    serials.dedup();
+    let member = |serial: u32| {
+        let pod = objects.pods.get(&serial);
+        let node = pod.and_then(|pod| pod.node).or_else(|| world.bodies.get(&serial)?.last_node);
+        let is_of_this_run = |heard: &&Rc<Heard>| {
+            pod.is_some_and(|pod| pod.state.uid == heard.uid && pod.state.deaths() == heard.deaths)
+        };
+        Member {
+            name: name(serial),
+            object: objects.members.get(&serial).cloned(),
+            wanted: objects.spec.template,
+            pod: pod.map(|pod| pod.state.clone()),
+            volume: objects.volumes.get(&serial).cloned(),
+            node: node.map(|node| objects.nodes[node].clone()),
+            answer: probe.get(&serial).filter(is_of_this_run).map(|heard| heard.answer.clone()),
+            lookups_fail: false,
+        }
+    };
+    Facts {
+        now: timestamp(world.now),
+        wish: objects.spec.wish.clone(),
+        record: objects.record().cloned(),
+        members: serials.into_iter().map(member).collect(),
+        budget: objects.budget.as_ref().as_ref().map(|budget| plan::Budget {
+            min_available: budget.min_available,
+            counted: budget.observed.then_some(budget.counted.len()),
+            evicting: budget.evicting.iter().copied().map(name).collect(),
+        }),
+    }
+}

@@ -1,0 +1,143 @@
+//! A deterministic simulator: the real planners, against a model of etcd and Kubernetes in which everything lags,
+//! fails and overlaps. It checks the four rules at every step, and that the cluster converges once faults stop.
+//!
+//! | variable | effect |
+//! |---|---|
+//! | `SIM_SCHEDULES` | how many schedules to run; use `--release` for many |
+//! | `SIM_THREADS` | on how many threads; all cores by default |
+//! | `SIM_SEED` | run that one schedule, and print its whole trace |
+
+extern crate etcd_operator_plan as plan;
+
+mod controllers;
+mod effects;
+mod etcd;
+mod kubelet;
+mod look;
+mod membership;
+mod objects;
+mod operator;
+mod refusals;
+mod rules;
+mod sabotage;
+mod schedule;
+mod trouble;
+mod world;
+
+use std::{collections::BTreeMap, thread, time::Instant};
+
+use crate::{rules::Rule, sabotage::Sabotage};
+
+const SCHEDULES: u64 = 300;
+const TRACE_LINES: usize = 50;
+/// The number of schedules within which a sabotage must be caught.
+const BOUND: u64 = 5000;
+
+fn setting(name: &str) -> Option<u64> {
+    let text = std::env::var(name).ok()?;
+    Some(text.parse().unwrap_or_else(|_| panic!("{name} is {text:?}, which is not a whole number")))
+}
+
+/// The last lines of a schedule's trace, up to the broken rule.
+fn story(seed: u64, lines: usize) -> String {
+    let mut trace = schedule::run(seed, None, true).trace.unwrap_or_default();
+    trace.truncate(trace.iter().position(|line| line.contains("BROKEN")).map_or(usize::MAX, |it| it + 1));
+    trace[trace.len().saturating_sub(lines)..].join("\n")
+}
+
+#[derive(Default)]
+struct Outcome {
+    tally: BTreeMap<&'static str, u64>,
+    failures: Vec<(u64, rules::Broken)>,
+}
+
+impl Outcome {
+    fn merge(mut self, other: Self) -> Self {
+        other.tally.into_iter().for_each(|(what, count)| *self.tally.entry(what).or_default() += count);
+        self.failures.extend(other.failures);
+        self
+    }
+
+    fn of(seed: u64) -> Self {
+        let world = schedule::run(seed, None, false);
+        Self { tally: world.tally, failures: world.broken.map(|broken| (seed, broken)).into_iter().collect() }
+    }
+}
+
+#[test]
+fn the_four_rules_hold_and_the_cluster_converges() {
+    if let Some(seed) = setting("SIM_SEED") {
+        println!("{}", story(seed, usize::MAX));
+        return assert!(Outcome::of(seed).failures.is_empty());
+    }
+    let schedules = setting("SIM_SCHEDULES").unwrap_or(SCHEDULES);
+    let threads =
+        setting("SIM_THREADS").map_or(thread::available_parallelism().unwrap().get(), |it| it.max(1) as usize);
+    let began = Instant::now();
+    let mut outcome = thread::scope(|scope| {
+        let share =
+            |first| (first..schedules).step_by(threads).map(Outcome::of).fold(Outcome::default(), Outcome::merge);
+        let workers: Vec<_> = (0..threads as u64).map(|first| scope.spawn(move || share(first))).collect();
+        workers.into_iter().map(|worker| worker.join().unwrap()).fold(Outcome::default(), Outcome::merge)
+    });
+    println!("{schedules} schedules in {:.1?}: {:?}", began.elapsed(), outcome.tally);
+
+    outcome.failures.sort_by_key(|(seed, _)| *seed);
+    for (seed, broken) in outcome.failures.iter().take(40) {
+        println!("SIM_SEED={seed} breaks {:?}: {}", broken.rule, broken.what);
+    }
+    if let Some((seed, _)) = outcome.failures.first() {
+        panic!("{} schedules fail. SIM_SEED={seed} ends:\n{}", outcome.failures.len(), story(*seed, TRACE_LINES));
+    }
+    #[rustfmt::skip]
+    let least_per_hundred = [
+        ("converged", 70), ("heals", 15), ("promotions", 50), ("removals", 50), ("restarts", 15), ("evictions", 30),
+        ("deleted volumes", 30), ("leader moves", 10), ("parkings", 2), ("pauses before an act", 5),
+    ];
+    for (what, least) in least_per_hundred.into_iter().filter(|_| schedules >= SCHEDULES) {
+        let count = outcome.tally.get(what).copied().unwrap_or(0);
+        assert!(count * 100 >= least * schedules, "the schedules prove little: {what}: {count}");
+    }
+}
+
+#[test]
+fn a_seed_replays_the_same_schedule() {
+    assert_eq!(story(1, usize::MAX), story(1, usize::MAX));
+}
+
+fn assert_caught(sabotage: Sabotage, rules: &[Rule]) {
+    let breaks =
+        |seed| Some((seed, schedule::run(seed, Some(sabotage), false).broken.filter(|it| rules.contains(&it.rule))?));
+    let (seed, broken) = (0..BOUND).find_map(breaks).unwrap_or_else(|| panic!("no schedule catches {sabotage:?}"));
+    println!("{sabotage:?} breaks {:?} with seed {seed}: {}", broken.rule, broken.what);
+}
+
+#[test]
+fn it_catches_a_gate_that_is_removed() {
+    assert_caught(Sabotage::GateRemoved, &[Rule::QuorumKept]);
+}
+
+#[test]
+fn it_catches_a_gate_that_reads_status() {
+    assert_caught(Sabotage::GateReadsStatus, &[Rule::QuorumKept]);
+}
+
+#[test]
+fn it_catches_a_claim_that_is_removed() {
+    assert_caught(Sabotage::ClaimRemoved, &[Rule::QuorumKept]);
+}
+
+#[test]
+fn it_catches_a_promotion_that_is_not_gated() {
+    assert_caught(Sabotage::PromotionNotGated, &[Rule::QuorumKept]);
+}
+
+#[test]
+fn it_catches_a_ticket_that_is_not_revoked() {
+    assert_caught(Sabotage::TicketNotRevoked, &[Rule::NoWriteLost, Rule::NoSecondFormation]);
+}
+
+#[test]
+fn it_catches_a_volume_that_is_deleted_before_the_removal() {
+    assert_caught(Sabotage::VolumeDeletedFirst, &[Rule::DataOutlivesMembership]);
+}

@@ -1,0 +1,120 @@
+//! The objects in the API server. A copy is cheap and never changes, so a cache or a look is a copy of each kind.
+
+use std::{collections::BTreeMap, rc::Rc};
+
+use api::{Medium, names};
+use plan::{Object, Record, Template, Wish};
+
+pub const CLUSTER: &str = "c";
+
+pub fn name(serial: u32) -> String {
+    names::member(CLUSTER, serial)
+}
+
+pub fn serial(name: &str) -> u32 {
+    names::serial(CLUSTER, name).expect("a member's name")
+}
+
+#[derive(Clone)]
+pub struct Objects {
+    pub spec: Rc<Spec>,
+    /// The record, with its resourceVersion.
+    pub record: Rc<Option<(u64, Record)>>,
+    pub members: Rc<BTreeMap<u32, Object>>,
+    pub pods: Rc<BTreeMap<u32, Pod>>,
+    pub volumes: Rc<BTreeMap<u32, plan::Volume>>,
+    pub budget: Rc<Option<Budget>>,
+    pub nodes: Rc<Vec<plan::Node>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Spec,
+    Record,
+    Members,
+    Pods,
+    Volumes,
+    Budget,
+    Nodes,
+}
+
+impl Kind {
+    pub const ALL: [Self; 7] =
+        [Self::Spec, Self::Record, Self::Members, Self::Pods, Self::Volumes, Self::Budget, Self::Nodes];
+}
+
+#[derive(Clone)]
+pub struct Spec {
+    pub wish: Wish,
+    pub template: Template,
+}
+
+#[derive(Clone)]
+pub struct Pod {
+    pub version: u64,
+    pub medium: Medium,
+    /// Its `--initial-cluster-token`.
+    pub token: String,
+    pub node: Option<usize>,
+    pub state: plan::Pod,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Budget {
+    pub min_available: usize,
+    /// The status is of the present spec.
+    pub observed: bool,
+    pub desired: usize,
+    /// The Pods behind `currentHealthy`.
+    pub counted: Vec<u32>,
+    pub allowed: usize,
+    pub evicting: Vec<u32>,
+}
+
+impl Objects {
+    /// Takes one kind from `source`, and says whether that was news.
+    pub fn copy(&mut self, kind: Kind, source: &Self) -> bool {
+        fn take<T>(own: &mut Rc<T>, theirs: &Rc<T>) -> bool {
+            !Rc::ptr_eq(&std::mem::replace(own, Rc::clone(theirs)), theirs)
+        }
+        match kind {
+            Kind::Spec => take(&mut self.spec, &source.spec),
+            Kind::Record => take(&mut self.record, &source.record),
+            Kind::Members => take(&mut self.members, &source.members),
+            Kind::Pods => take(&mut self.pods, &source.pods),
+            Kind::Volumes => take(&mut self.volumes, &source.volumes),
+            Kind::Budget => take(&mut self.budget, &source.budget),
+            Kind::Nodes => take(&mut self.nodes, &source.nodes),
+        }
+    }
+
+    pub fn record(&self) -> Option<&Record> {
+        self.record.as_ref().as_ref().map(|(_, record)| record)
+    }
+
+    pub fn record_version(&self) -> Option<u64> {
+        self.record.as_ref().as_ref().map(|(version, _)| *version)
+    }
+
+    pub fn edit_pod(&mut self, serial: u32, edit: impl FnOnce(&mut Pod)) {
+        if let Some(pod) = Rc::make_mut(&mut self.pods).get_mut(&serial) {
+            pod.version += 1;
+            edit(pod);
+        }
+    }
+
+    pub fn edit_member(&mut self, serial: u32, edit: impl FnOnce(&mut Object)) {
+        Rc::make_mut(&mut self.members).get_mut(&serial).map(edit);
+    }
+
+    pub fn edit_volume(&mut self, serial: u32, edit: impl FnOnce(&mut plan::Volume)) {
+        Rc::make_mut(&mut self.volumes).get_mut(&serial).map(edit);
+    }
+
+    pub fn edit_spec(&mut self, edit: impl FnOnce(&mut Spec)) {
+        let spec = Rc::make_mut(&mut self.spec);
+        edit(spec);
+        spec.wish.generation += 1;
+        spec.wish.founding_digest = format!("{:?}", (spec.wish.replicas, spec.wish.medium, spec.template));
+    }
+}

@@ -1,0 +1,187 @@
+//! Everything but the operators: the API server's objects, and what is really going on behind them.
+
+use std::{collections::BTreeMap, fmt, rc::Rc};
+
+use api::{Medium, SelfHeal, Span, Version};
+use fastrand::Rng;
+use jiff::Timestamp;
+use plan::{PeerUrls, Template, Wish};
+
+use crate::{
+    etcd::{Data, Process, Ring},
+    kubelet::Sandbox,
+    objects::{CLUSTER, Objects, Spec},
+    rules::Broken,
+};
+
+/// Times are in milliseconds.
+pub const SECOND: i64 = 1000;
+const NODES: usize = 6;
+
+pub struct World {
+    pub rng: Rng,
+    pub now: i64,
+    /// Counts events, so it orders them, and is a source of unique numbers.
+    pub events: u64,
+    /// The last event that may have changed what etcd answers.
+    pub stirred_at: u64,
+    pub api: Objects,
+    pub bodies: BTreeMap<u32, Body>,
+    pub machines: Vec<Machine>,
+    pub rings: Vec<Ring>,
+    /// The ID with which the cluster was first recorded as formed.
+    pub formed: Option<u64>,
+    /// The last event by which someone other than the operator changed etcd's membership.
+    pub meddled_at: u64,
+    /// The last event at which the cluster was just as its spec asks.
+    pub settled_at: u64,
+    /// A volume can be used only on the node where it was first used.
+    pub local_volumes: bool,
+    /// etcd is a recent patch release.
+    pub recent_etcd: bool,
+    /// How many Pods the nodes can hold.
+    pub room: usize,
+    /// The percentage of the operators' requests that get no reply.
+    pub loss: u32,
+    /// The percentage of their requests that take seconds to arrive.
+    pub delay: u32,
+    pub broken: Option<Broken>,
+    pub tally: BTreeMap<&'static str, u64>,
+    pub trace: Option<Vec<String>>,
+}
+
+/// What exists of a member on the nodes.
+#[derive(Default)]
+pub struct Body {
+    pub data: Option<Data>,
+    pub sandbox: Option<Sandbox>,
+    pub process: Option<Process>,
+    pub last_node: Option<usize>,
+    /// Its peer port is blocked.
+    pub isolated: bool,
+    /// etcd exits at each start, for no recognised cause.
+    pub crashes: bool,
+    /// An operator that had been paused made its PVC after it was out. Nothing in the record says whose that empty
+    /// volume is, so no operator may delete it.
+    pub has_stray_volume: bool,
+    /// The event at which the look began that recorded it as out.
+    pub found_out_at: Option<u64>,
+    /// The last event by which a fault hit it.
+    pub hurt_at: u64,
+    /// The last event by which the operator or an eviction took it down.
+    pub taken_at: u64,
+    /// The last event by which its answer to a probe was lost.
+    pub unheard_at: u64,
+    /// The last event by which it came up.
+    pub rose_at: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Machine {
+    pub state: Power,
+    pub since: i64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Power {
+    #[default]
+    On,
+    /// Its processes run, and reach nobody.
+    CutOff,
+    Off,
+    /// Off, and its Node is deleted.
+    Gone,
+}
+
+impl World {
+    pub fn new(seed: u64, traced: bool) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        let wish = Wish {
+            name: CLUSTER.into(),
+            created_at: Timestamp::UNIX_EPOCH,
+            generation: 0,
+            replicas: [1, 2, 3, 3, 3, 3, 4, 5][rng.usize(..8)],
+            version: Version::default(),
+            medium: if rng.u8(..3) == 0 { Medium::Memory } else { Medium::Pvc },
+            storage_class: None,
+            self_heal: SelfHeal {
+                enabled: true,
+                crash_loop_restarts: 3,
+                stable_after: Span::from_secs(60),
+                node_lost_after: Span::from_secs(30),
+                unresponsive_after: Span::from_secs(15),
+                join_timeout: Span::from_secs(45),
+                keep_corrupt_volumes: rng.i32(0..2),
+            },
+            suspend: false,
+            peer_urls: PeerUrls { tls: true, domain: "p".into() },
+            founding_digest: String::new(),
+            reported_cluster_id: None,
+        };
+        let node = |index| plan::Node { name: format!("n{index}"), ..plan::Node::default() };
+        let mut api = Objects {
+            spec: Rc::new(Spec { wish, template: Template::default() }),
+            record: Rc::default(),
+            members: Rc::default(),
+            pods: Rc::default(),
+            volumes: Rc::default(),
+            budget: Rc::default(),
+            nodes: Rc::new((0..NODES).map(node).collect()),
+        };
+        api.edit_spec(|_| ());
+        Self {
+            now: 0,
+            events: 1,
+            stirred_at: 1,
+            api,
+            bodies: BTreeMap::new(),
+            machines: vec![Machine::default(); NODES],
+            rings: Vec::new(),
+            formed: None,
+            meddled_at: 0,
+            settled_at: 0,
+            local_volumes: rng.bool(),
+            recent_etcd: rng.bool(),
+            room: usize::MAX,
+            loss: 0,
+            delay: 0,
+            broken: None,
+            tally: BTreeMap::new(),
+            trace: traced.then(Vec::new),
+            rng,
+        }
+    }
+
+    pub fn note(&mut self, event: fmt::Arguments) {
+        self.events += 1;
+        if let Some(trace) = &mut self.trace {
+            trace.push(format!("{:4}.{} {event}", self.now / SECOND, self.now % SECOND / 100));
+        }
+    }
+
+    /// Notes an event that a probe could notice.
+    pub fn stir(&mut self, event: fmt::Arguments) {
+        self.note(event);
+        self.stirred_at = self.events;
+    }
+
+    pub fn count(&mut self, what: &'static str) {
+        *self.tally.entry(what).or_default() += 1;
+    }
+
+    pub fn chance(&mut self, percent: u32) -> bool {
+        self.rng.u32(..100) < percent
+    }
+
+    pub fn body(&mut self, serial: u32) -> &mut Body {
+        self.bodies.entry(serial).or_default()
+    }
+
+    pub fn is_reachable(&self, body: &Body) -> bool {
+        body.sandbox.as_ref().is_some_and(|sandbox| self.machines[sandbox.node].state == Power::On)
+    }
+}
+
+pub fn timestamp(time: i64) -> Timestamp {
+    Timestamp::from_millisecond(time).expect("a time within range")
+}
