@@ -52,8 +52,8 @@ join_cgroup() {
   while read -r dir; do
     make_cgroup "$dir/$1"
     echo $$ >"$dir/$1/cgroup.procs"
-    # In a real cluster these have machines of their own, so busy members must not starve them.
-    [[ ! $1 =~ ^(control-plane|system)$ || ! -e $dir/$1/cpu.shares ]] || echo 4096 >"$dir/$1/cpu.shares"
+    # In a real cluster it has machines of its own, so busy members must not starve it.
+    [[ $1 != control-plane || ! -e $dir/$1/cpu.shares ]] || echo 2048 >"$dir/$1/cpu.shares"
   done <"$LAB_STATE/cgroups"
 }
 

@@ -47,7 +47,8 @@ KUBECONFIG
 
 "$LAB_DIR/images.sh" seed &
 seeding=$!
-etcd --data-dir control-plane-etcd --unsafe-no-fsync --heartbeat-interval 500 --election-timeout 2500 >log/etcd.log 2>&1 &
+GOMAXPROCS=1 GOGC=400 etcd --data-dir control-plane-etcd --unsafe-no-fsync --heartbeat-interval 500 --election-timeout 2500 \
+  >log/etcd.log 2>&1 &
 "$LAB_DIR/services.sh" api on
 "$LAB_DIR/services.sh" dns on
 kubectl apply -f "$LAB_DIR/storage-classes.yaml"

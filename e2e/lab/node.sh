@@ -91,6 +91,8 @@ enforce_network_policies() {
     --enable-cni=false --service-cluster-ip-range "$SERVICE_CIDR" "${family[@]}"
 }
 
+# Every node shares the same few cores, and there is memory to spare.
+export GOMAXPROCS=1 GOGC=400
 containerd --config containerd.toml >>log/containerd.log 2>&1 &
 "$LAB_DIR/images.sh" import
 kube-proxy --kubeconfig "$KUBECONFIG" --proxy-mode nftables --bind-address "$address" --cluster-cidr "$POD_CIDR" \

@@ -2,6 +2,7 @@
 # pack.sh FOLDER REF ENTRYPOINT FILE...: writes an image archive into FOLDER, unless the same one is there.
 # Binaries go under /usr/local/bin, with their libraries; a FILE that is a folder is laid over the root.
 # Like the official etcd image it has no shell, and with no ENTRYPOINT the first file is its default command.
+# A Go program in it runs on one thread: dozens of members share two cores, and idle threads spin before they sleep.
 set -euo pipefail
 # shellcheck source=common.sh
 source "$(dirname "$0")/common.sh"
@@ -32,7 +33,7 @@ archive -C "$work/fs" -cf "$work/layer.tar" .
 jq -n --arg layer "sha256:$(openssl dgst -sha256 -r "$work/layer.tar" | cut -d' ' -f1)" --arg arch "$(dpkg --print-architecture)" \
   --arg entrypoint "$entrypoint" --arg first "/usr/local/bin/$(basename "$1")" --arg user "${LAB_IMAGE_USER:-0}" '{
     architecture: $arch, os: "linux", rootfs: {type: "layers", diff_ids: [$layer]},
-    config: ({Env: ["PATH=/usr/local/bin:/usr/bin:/bin"], User: $user}
+    config: ({Env: ["PATH=/usr/local/bin:/usr/bin:/bin", "GOMAXPROCS=1"], User: $user}
       + if $entrypoint == "" then {Cmd: [$first]} else {Entrypoint: ($entrypoint | split(" "))} end)
   }' >"$work/config.json"
 jq -n --arg ref "$ref" '[{Config: "config.json", RepoTags: [$ref], Layers: ["layer.tar"]}]' >"$work/manifest.json"

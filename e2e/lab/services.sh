@@ -8,6 +8,8 @@ source "$LAB_DIR/cgroups.sh"
 is_inside || die "use: lab api|dns on|off"
 cd "$LAB_STATE"
 join_cgroup control-plane
+# There is memory to spare, and no CPU.
+export GOGC=400
 
 is_running() { [[ -e /run/$1.pid && -e /proc/$(<"/run/$1.pid") ]]; }
 has_stopped() { ! is_running "$1"; }
@@ -30,7 +32,7 @@ api_is_ready() { curl -fs --cacert pki/ca.crt "$API_URL/readyz"; }
 api_on() {
   start kube-apiserver --etcd-servers=http://127.0.0.1:2379 --bind-address="$GATEWAY" --advertise-address="$GATEWAY" \
     --service-cluster-ip-range="$SERVICE_CIDR" --tls-cert-file=pki/api.crt --tls-private-key-file=pki/api.key \
-    --token-auth-file=pki/tokens.csv --authorization-mode=RBAC --allow-privileged \
+    --token-auth-file=pki/tokens.csv --authorization-mode=RBAC --allow-privileged --enable-priority-and-fairness=false \
     --enable-admission-plugins=OwnerReferencesPermissionEnforcement --kubelet-preferred-address-types=InternalIP \
     --service-account-issuer=https://kubernetes.default.svc --service-account-key-file=pki/accounts.key \
     --service-account-signing-key-file=pki/accounts.key
@@ -66,7 +68,7 @@ $LAB_DOMAIN in-addr.arpa ip6.arpa {
   }
 }
 COREFILE
-  start coredns -conf Corefile
+  GOMAXPROCS=1 start coredns -conf Corefile
   # It is ready once it has read the Services, which it cannot during an API outage.
   ! is_running kube-apiserver || await "cluster DNS" curl -fs http://127.0.0.1:8181/ready
 }
