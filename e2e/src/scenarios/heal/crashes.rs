@@ -8,10 +8,11 @@ use super::trial::{Trial, on_both};
 use crate::harness::{Ctx, Needs, Scenario, eventually};
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![
-        on_both("heal-crash-loop", crash_loop).any_version().quick().takes(25),
-        Scenario::new("heal-recent-restarts-only", recent_only).needs(Needs::Lab).any_version().takes(30),
-    ]
+    let groups = [
+        on_both("heal-crash-loop", crash_loop, |it| it.any_version().quick().takes(25)),
+        vec![Scenario::new("heal-recent-restarts-only", recent_only).needs(Needs::Lab).any_version().takes(30)],
+    ];
+    groups.into_iter().flatten().collect()
 }
 
 async fn crash_loop(ctx: Ctx, medium: Medium) -> Result<()> {

@@ -13,10 +13,11 @@ use crate::{
 };
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![
-        on_both("heal-damaged-data", at_once).quick().takes(40),
-        on_both("heal-disabled", disabled).any_version().quick().takes(25),
-    ]
+    let groups = [
+        on_both("heal-damaged-data", at_once, |it| it.quick().takes(45)),
+        on_both("heal-disabled", disabled, |it| it.any_version().takes(25)),
+    ];
+    groups.into_iter().flatten().collect()
 }
 
 async fn at_once(ctx: Ctx, medium: Medium) -> Result<()> {

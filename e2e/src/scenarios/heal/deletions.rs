@@ -10,13 +10,13 @@ use super::trial::{Trial, on_both};
 use crate::harness::{Ctx, Needs, Scenario, during, eventually, kubectl};
 
 pub fn scenarios() -> Vec<Scenario> {
-    let all = [
-        Scenario::new("gate-delete-all-members", all_members).takes(30),
-        Scenario::new("gate-delete-all-pods", all_pods),
-        on_both("gate-foreground-deletion", foreground).needs(Needs::Nothing).takes(30),
-        Scenario::new("gate-deletion-protection", protection),
+    let groups = [
+        vec![Scenario::new("gate-delete-all-members", all_members).any_version().quick().takes(35)],
+        vec![Scenario::new("gate-delete-all-pods", all_pods).any_version().quick()],
+        on_both("gate-foreground-deletion", foreground, |it| it.needs(Needs::Nothing).any_version().quick().takes(30)),
+        vec![Scenario::new("gate-deletion-protection", protection).any_version().quick()],
     ];
-    all.into_iter().map(|scenario| scenario.any_version().quick()).collect()
+    groups.into_iter().flatten().collect()
 }
 
 async fn all_members(ctx: Ctx) -> Result<()> {

@@ -24,14 +24,15 @@ use crate::{
 };
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![
-        on_both("heal-out-of-memory", out_of_memory).any_version().quick().takes(35),
-        on_both("heal-bad-flag", bad_flag).needs(Needs::Nothing).quick().takes(30),
-        on_both("heal-missing-image", missing_image).any_version().quick().takes(30),
-        on_both("heal-missing-secret", missing_secret).any_version().takes(35),
-        on_both("heal-full-volume", full_volume).takes(45),
-        on_both("heal-wrong-permissions", wrong_permissions).takes(45),
-    ]
+    let groups = [
+        on_both("heal-out-of-memory", out_of_memory, |it| it.any_version().quick().takes(35)),
+        on_both("heal-bad-flag", bad_flag, |it| it.needs(Needs::Nothing).quick().takes(30)),
+        on_both("heal-missing-image", missing_image, |it| it.any_version().quick().takes(30)),
+        on_both("heal-missing-secret", missing_secret, |it| it.any_version().takes(35)),
+        on_both("heal-full-volume", full_volume, |it| it.takes(45)),
+        on_both("heal-wrong-permissions", wrong_permissions, |it| it.takes(45)),
+    ];
+    groups.into_iter().flatten().collect()
 }
 
 /// Any other fault would be healed at the first restart, or within seconds.

@@ -19,15 +19,20 @@ use crate::{
 const JOIN_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![
-        on_both("heal-learner-never-starts", |ctx, medium| stalled(ctx, medium, Throttle::Refused))
-            .any_version()
-            .quick()
-            .takes(30),
-        on_both("heal-learner-never-catches-up", |ctx, medium| stalled(ctx, medium, Throttle::StopsAfter(256)))
-            .takes(30),
-        on_both("slow-learner", slow).takes(35),
-    ]
+    let groups = [
+        on_both(
+            "heal-learner-never-starts",
+            |ctx, medium| stalled(ctx, medium, Throttle::Refused),
+            |it| it.any_version().quick().takes(30),
+        ),
+        on_both(
+            "heal-learner-never-catches-up",
+            |ctx, medium| stalled(ctx, medium, Throttle::StopsAfter(256)),
+            |it| it.takes(30),
+        ),
+        on_both("slow-learner", slow, |it| it.takes(35)),
+    ];
+    groups.into_iter().flatten().collect()
 }
 
 /// Grows a cluster of one by a learner whose traffic is hindered.

@@ -10,10 +10,11 @@ use super::trial::{Trial, on_both};
 use crate::harness::{Ctx, Needs, Scenario, eventually};
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![
-        on_both("heal-pod-lost", lost).needs(Needs::Nothing).any_version().quick().takes(35),
-        on_both("heal-pod-stuck", stuck).needs(Needs::Nothing).any_version().quick(),
-    ]
+    let groups = [
+        on_both("heal-pod-lost", lost, |it| it.needs(Needs::Nothing).any_version().quick().takes(35)),
+        on_both("heal-pod-stuck", stuck, |it| it.needs(Needs::Nothing).any_version().quick()),
+    ];
+    groups.into_iter().flatten().collect()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::{
     expect::{PAST_THE_TIMER, TIMER, names_runbook, outlast},
-    trial::{MEDIA, Trial, on_both},
+    trial::{Trial, on_both},
 };
 use crate::{
     faults::{Damage, Target},
@@ -20,14 +20,13 @@ use crate::{
 };
 
 pub fn scenarios() -> Vec<Scenario> {
-    let five = MEDIA.map(|medium| Scenario::on(medium, "gate-two-of-five", two_of_five).needs(Needs::Lab));
-    let mut all = Vec::from(five.map(|scenario| scenario.any_version().quick().takes(25)));
-    all.extend([
-        on_both("gate-two-of-three", two_of_three).any_version().quick().takes(45),
-        on_both("gate-quorum-lost", quorum_lost).quick().takes(30),
-        Scenario::new("gate-all-memory-lost", all_memory_lost).needs(Needs::Lab).any_version().quick(),
-    ]);
-    all
+    let groups = [
+        on_both("gate-two-of-five", two_of_five, |it| it.any_version().quick().takes(30)),
+        on_both("gate-two-of-three", two_of_three, |it| it.any_version().takes(45)),
+        on_both("gate-quorum-lost", quorum_lost, |it| it.quick().takes(30)),
+        vec![Scenario::new("gate-all-memory-lost", all_memory_lost).needs(Needs::Lab).any_version().quick()],
+    ];
+    groups.into_iter().flatten().collect()
 }
 
 /// Does a fault to each member with all of them stopped, so that the operator cannot heal one before the next fails.

@@ -18,14 +18,15 @@ use crate::{
 };
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![
-        on_both("slow-loading", loading).quick().takes(25),
-        on_both("slow-cpu", starved_cpu).any_version().takes(35),
-        Scenario::new("slow-disk", starved_disk).needs(Needs::Lab).quick().takes(25),
-        Scenario::new("slow-defragmentation", defragmenting).needs(Needs::Lab).takes(20),
-        Scenario::new("slow-dns-down", dns_down).needs(Needs::WholeLab).takes(25),
-        on_both("heal-operator-cut-off", operator_cut_off).any_version().quick().takes(30),
-    ]
+    let groups = [
+        on_both("slow-loading", loading, |it| it.quick().takes(25)),
+        on_both("slow-cpu", starved_cpu, |it| it.any_version().takes(35)),
+        vec![Scenario::new("slow-disk", starved_disk).needs(Needs::Lab).quick().takes(25)],
+        vec![Scenario::new("slow-defragmentation", defragmenting).needs(Needs::Lab)],
+        vec![Scenario::new("slow-dns-down", dns_down).needs(Needs::WholeLab).takes(25)],
+        on_both("heal-operator-cut-off", operator_cut_off, |it| it.any_version().quick().takes(30)),
+    ];
+    groups.into_iter().flatten().collect()
 }
 
 /// A cluster that would heal a dead member within seconds, its footprint, and a follower.

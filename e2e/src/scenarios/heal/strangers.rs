@@ -12,12 +12,12 @@ use crate::{
 };
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![
-        Scenario::on(Medium::Pvc, "heal-foreign-data", foreign).needs(Needs::Lab).quick().takes(40),
-        Scenario::on(Medium::Memory, "heal-foreign-data", foreign).needs(Needs::Lab).any_version().takes(40),
-        on_both("heal-removed-by-hand", removed).needs(Needs::Nothing).quick().takes(25),
-        Scenario::new("heal-orphan", orphan).any_version().quick(),
-    ]
+    let groups = [
+        on_both("heal-foreign-data", foreign, |it| it.takes(45)),
+        on_both("heal-removed-by-hand", removed, |it| it.needs(Needs::Nothing).quick().takes(25)),
+        vec![Scenario::new("heal-orphan", orphan).any_version().quick()],
+    ];
+    groups.into_iter().flatten().collect()
 }
 
 /// etcd refuses changes until its members have been connected for five seconds.

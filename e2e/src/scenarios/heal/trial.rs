@@ -9,10 +9,8 @@ use serde_json::{Value, json};
 
 use crate::{
     faults::Target,
-    harness::{Cluster, Ctx, DEFAULT_VERSION, Needs, Scenario, Writer, eventually},
+    harness::{Cluster, Ctx, Needs, Scenario, Writer, eventually},
 };
-
-pub const MEDIA: [Medium; 2] = [Medium::Pvc, Medium::Memory];
 
 pub struct Trial {
     cluster: Cluster,
@@ -22,17 +20,14 @@ pub struct Trial {
     pub founders: Vec<String>,
 }
 
-/// One scenario in the lab that runs `body` on both media at once, since healing is mostly waiting. etcd behaves the
-/// same on both, so its other versions get one.
-pub fn on_both<F: Future<Output = Result<()>> + 'static>(name: &str, body: fn(Ctx, Medium) -> F) -> Scenario {
-    let both = move |ctx: Ctx| async move {
-        let on = async |medium| body(ctx.clone(), medium).await.with_context(|| format!("on {medium:?}"));
-        if ctx.version != DEFAULT_VERSION {
-            return on(Medium::Pvc).await;
-        }
-        tokio::try_join!(on(Medium::Pvc), on(Medium::Memory)).map(drop)
-    };
-    Scenario::new(name, both).needs(Needs::Lab)
+/// A scenario in the lab for each medium. etcd behaves the same on both, so its other versions get only the first.
+pub fn on_both<F: Future<Output = Result<()>> + 'static>(
+    name: &str,
+    body: fn(Ctx, Medium) -> F,
+    mark: fn(Scenario) -> Scenario,
+) -> Vec<Scenario> {
+    let on = |medium| mark(Scenario::on(medium, name, body).needs(Needs::Lab));
+    vec![on(Medium::Pvc), on(Medium::Memory).any_version()]
 }
 
 impl Trial {

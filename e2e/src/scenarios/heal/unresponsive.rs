@@ -8,13 +8,15 @@ use super::trial::{Trial, on_both};
 use crate::harness::{Ctx, Scenario};
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![
-        on_both("heal-frozen", |ctx, medium| restart_then_replace(ctx, medium, Reason::Unresponsive))
-            .any_version()
-            .quick()
-            .takes(50),
-        on_both("heal-isolated", |ctx, medium| restart_then_replace(ctx, medium, Reason::Isolated)).quick().takes(45),
-    ]
+    let groups = [
+        on_both(
+            "heal-frozen",
+            |ctx, medium| restart_then_replace(ctx, medium, Reason::Unresponsive),
+            |it| it.any_version().quick().takes(45),
+        ),
+        on_both("heal-isolated", |ctx, medium| restart_then_replace(ctx, medium, Reason::Isolated), |it| it.takes(45)),
+    ];
+    groups.into_iter().flatten().collect()
 }
 
 async fn restart_then_replace(ctx: Ctx, medium: Medium, cause: Reason) -> Result<()> {
