@@ -4,6 +4,7 @@ mod cluster_deletion;
 mod controls;
 mod crash_loop;
 mod defaults;
+mod etcd_model;
 mod formation;
 mod heal;
 mod input;
@@ -29,6 +30,7 @@ pub fn all() -> Vec<Scenario> {
         crate::chaos::scenarios(),
         crash_loop::scenarios(),
         defaults::scenarios(),
+        etcd_model::scenarios(),
         formation::scenarios(),
         heal::scenarios(),
         input::scenarios(),
