@@ -4,7 +4,7 @@ use std::{cmp::Reverse, num::NonZeroU16, pin::pin, process::ExitCode, time::Dura
 
 use anyhow::{Result, ensure};
 use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::{DEFAULT_VERSION, Lab, Needs, Scenario, context::etcd_version, scenario::live};
 
@@ -18,9 +18,12 @@ pub struct Args {
     /// Print the chosen scenarios and what they need, and run none.
     #[arg(long)]
     list: bool,
-    /// How many scenarios run at once.
-    #[arg(long, short, default_value = "3")]
+    /// The most scenarios that run at once.
+    #[arg(long, short, default_value = "5")]
     jobs: NonZeroU16,
+    /// The most etcd Pods that run at once. Two cores carry about ten.
+    #[arg(long, default_value = "10")]
+    pods: NonZeroU16,
 }
 
 impl Args {
@@ -52,14 +55,14 @@ pub async fn run(args: Args, mut scenarios: Vec<Scenario>) -> Result<ExitCode> {
         }
     }
 
-    let slots = Semaphore::new(args.jobs.get().into());
-    let mut running: FuturesUnordered<_> = scenarios.iter().map(|it| run_one(it, &slots, args.jobs.get())).collect();
+    let room = Room::new(&args);
+    let mut running: FuturesUnordered<_> = scenarios.iter().map(|it| run_one(it, &room)).collect();
     let mut interrupt = pin!(tokio::signal::ctrl_c().fuse());
     let mut failed = Vec::new();
     loop {
         tokio::select! {
             // Scenarios that have begun notice the signal themselves, and clean up.
-            _ = &mut interrupt => slots.close(),
+            _ = &mut interrupt => room.close(),
             next = running.next() => match next {
                 Some(outcome) => failed.extend(outcome.err()),
                 None => break,
@@ -73,12 +76,36 @@ pub async fn run(args: Args, mut scenarios: Vec<Scenario>) -> Result<ExitCode> {
     Ok(if failed.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
+/// What the machine can carry. The semaphores are fair, so scenarios start in the order in which they ask.
+struct Room {
+    jobs: Semaphore,
+    pods: Semaphore,
+    all_pods: u16,
+}
+
+impl Room {
+    fn new(args: &Args) -> Self {
+        let (jobs, pods) = (args.jobs.get(), args.pods.get());
+        Self { jobs: Semaphore::new(jobs.into()), pods: Semaphore::new(pods.into()), all_pods: pods }
+    }
+
+    /// Waits for the scenario's share. There is none once the room is closed.
+    async fn enter(&self, scenario: &Scenario) -> Option<[SemaphorePermit<'_>; 2]> {
+        let pods =
+            if scenario.needs == Needs::WholeLab { self.all_pods } else { scenario.pods.clamp(1, self.all_pods) };
+        Some([self.jobs.acquire().await.ok()?, self.pods.acquire_many(pods.into()).await.ok()?])
+    }
+
+    fn close(&self) {
+        self.jobs.close();
+        self.pods.close();
+    }
+}
+
 /// Prints the outcome. A failure is the scenario's name.
-async fn run_one<'a>(scenario: &'a Scenario, slots: &Semaphore, jobs: u16) -> Result<(), &'a str> {
+async fn run_one<'a>(scenario: &'a Scenario, room: &Room) -> Result<(), &'a str> {
     let name = scenario.name.as_str();
-    // The semaphore is fair, so scenarios start in the order in which they were sorted.
-    let wanted = if scenario.needs == Needs::WholeLab { jobs.into() } else { 1 };
-    let slot = slots.acquire_many(wanted).await.map_err(|_| name)?;
+    let slot = room.enter(scenario).await.ok_or(name)?;
     let mut took = Duration::ZERO;
     let done = |time| {
         took = time;
@@ -121,7 +148,7 @@ mod tests {
         ];
         for (filter, all, version, expected) in cases {
             let filter = filter.into_iter().map(String::from).collect();
-            let args = Args { filter, all, list: false, jobs: NonZeroU16::MIN };
+            let args = Args { filter, all, list: false, jobs: NonZeroU16::MIN, pods: NonZeroU16::MIN };
             let chosen: Vec<_> = scenarios.iter().filter(|it| args.chooses(it, version)).map(|it| &*it.name).collect();
             assert_eq!(chosen.join(" "), expected);
         }

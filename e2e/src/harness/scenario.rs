@@ -25,6 +25,7 @@ pub struct Scenario {
     pub(super) quick: bool,
     pub(super) any_version: bool,
     pub(super) takes: Duration,
+    pub(super) pods: u16,
     pub(super) body: Box<dyn Fn(Ctx) -> LocalBoxFuture<'static, Result<()>>>,
 }
 
@@ -37,6 +38,7 @@ impl Scenario {
             quick: false,
             any_version: false,
             takes: Duration::from_secs(20),
+            pods: 3,
             body: Box::new(move |ctx| body(ctx).boxed_local()),
         }
     }
@@ -68,6 +70,11 @@ impl Scenario {
     /// About how long it runs. The longest start first, and the deadline follows from it.
     pub fn takes(self, seconds: u64) -> Self {
         Self { takes: Duration::from_secs(seconds), ..self }
+    }
+
+    /// How many etcd Pods it runs at once, if not three. The runner keeps the sum within what the machine carries.
+    pub fn pods(self, pods: u16) -> Self {
+        Self { pods, ..self }
     }
 
     /// Leaves room for one wait to time out, since that says more than a missed deadline does.

@@ -17,7 +17,7 @@ use crate::harness::{Cluster, Conditions, Ctx, Scenario, eventually};
 pub fn scenarios() -> Vec<Scenario> {
     vec![
         Scenario::new("example-demo", demo).quick().any_version().takes(12),
-        Scenario::new("example-memory", memory).any_version().takes(12),
+        Scenario::new("example-memory", memory).any_version().pods(5).takes(12),
     ]
 }
 

@@ -13,8 +13,8 @@ use crate::harness::{Ctx, Scenario};
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
-        Scenario::new("input-refused", refused).quick().any_version().takes(2),
-        Scenario::new("input-accepted", accepted).quick().any_version().takes(2),
+        Scenario::new("input-refused", refused).quick().any_version().pods(1).takes(2),
+        Scenario::new("input-accepted", accepted).quick().any_version().pods(1).takes(2),
     ]
 }
 

@@ -10,8 +10,8 @@ use crate::harness::{Ctx, Needs, Scenario, during};
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
-        Scenario::new("delete-member", successor_first).takes(22),
-        Scenario::new("delete-member-no-room", no_room).needs(Needs::Lab).any_version().takes(40),
+        Scenario::new("delete-member", successor_first).pods(4).takes(22),
+        Scenario::new("delete-member-no-room", no_room).needs(Needs::Lab).any_version().pods(4).takes(40),
     ]
 }
 

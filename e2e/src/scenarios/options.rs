@@ -10,9 +10,9 @@ use crate::harness::{Cluster, Ctx, Scenario, eventually};
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
-        Scenario::new("options-pod", pod).any_version().takes(10),
-        Scenario::new("options-image-and-user", image_and_user).any_version().takes(2),
-        Scenario::new("options-memory-and-admission", memory_and_admission).any_version().takes(8),
+        Scenario::new("options-pod", pod).any_version().pods(1).takes(10),
+        Scenario::new("options-image-and-user", image_and_user).any_version().pods(1).takes(2),
+        Scenario::new("options-memory-and-admission", memory_and_admission).any_version().pods(1).takes(8),
     ]
 }
 

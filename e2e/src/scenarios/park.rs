@@ -11,7 +11,7 @@ use crate::harness::{Ctx, Scenario, eventually};
 pub fn scenarios() -> Vec<Scenario> {
     vec![
         Scenario::new("park-and-wake", park_and_wake).takes(25),
-        Scenario::new("park-memory", memory).any_version().takes(8),
+        Scenario::new("park-memory", memory).any_version().pods(1).takes(8),
     ]
 }
 

@@ -15,9 +15,9 @@ use crate::harness::{Cluster, Conditions, Ctx, Needs, Scenario, Writer, during, 
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
-        Scenario::on(Medium::Pvc, "scale", up_and_down).quick().takes(50),
-        Scenario::on(Medium::Memory, "scale", up_and_down).any_version().takes(50),
-        Scenario::new("scale-down-order", order).needs(Needs::Lab).takes(30),
+        Scenario::on(Medium::Pvc, "scale", up_and_down).quick().pods(4).takes(50),
+        Scenario::on(Medium::Memory, "scale", up_and_down).any_version().pods(4).takes(50),
+        Scenario::new("scale-down-order", order).needs(Needs::Lab).pods(5).takes(30),
     ]
 }
 

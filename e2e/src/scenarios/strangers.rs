@@ -11,9 +11,9 @@ use crate::harness::{Ctx, Kind, Scenario, eventually};
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
-        Scenario::new("unreadable-object", unreadable).any_version().takes(10),
-        Scenario::new("name-taken", name_taken).any_version().takes(10),
-        Scenario::new("hand-made-member", hand_made).any_version().takes(8),
+        Scenario::new("unreadable-object", unreadable).any_version().pods(2).takes(10),
+        Scenario::new("name-taken", name_taken).any_version().pods(2).takes(10),
+        Scenario::new("hand-made-member", hand_made).any_version().pods(1).takes(8),
     ]
 }
 

@@ -16,8 +16,8 @@ use crate::harness::{Ctx, Needs, Scenario, run};
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
-        Scenario::new("tls-mutual", mutual).needs(Needs::Lab).quick().takes(8),
-        Scenario::new("tls-disabled", disabled).takes(14),
+        Scenario::new("tls-mutual", mutual).needs(Needs::Lab).quick().pods(1).takes(8),
+        Scenario::new("tls-disabled", disabled).pods(2).takes(14),
     ]
 }
 
