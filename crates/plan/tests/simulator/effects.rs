@@ -3,7 +3,7 @@
 use std::{fmt, rc::Rc};
 
 use api::Medium;
-use plan::{Change, ClusterId, Container, Object, Observation, Step, Ticket, Volume};
+use plan::{Change, ClusterId, Container, Member, Object, Observation, Step, Ticket, Volume};
 
 use crate::{
     membership::Reply,
@@ -31,6 +31,8 @@ pub struct Act {
     pub seen: Objects,
     /// The event at which the look began.
     pub looked_at: u64,
+    /// It ends a Pod that could not be asked yet, and whose start the kubelet had not reported.
+    pub ends_unstarted_pod: bool,
     /// The cluster and the leader that requests to etcd go to.
     leader: Option<(u64, u64)>,
 }
@@ -38,7 +40,12 @@ pub struct Act {
 impl Act {
     pub fn new(effect: Effect, observation: &Observation, seen: &Objects, looked_at: u64) -> Self {
         let leader = observation.membership.as_ref().map(|it| (it.cluster_id.0, it.leader.0));
-        Self { effect, seen: seen.clone(), looked_at, leader }
+        let is_unstarted = |it: &Member| {
+            it.answer.is_none() && it.pod.as_ref().is_some_and(|pod| pod.container == Container::Creating)
+        };
+        let ends_unstarted_pod = matches!(&effect, Effect::Step(Step::DeletePod(permit))
+            if observation.member(&permit.member).is_some_and(is_unstarted));
+        Self { effect, seen: seen.clone(), looked_at, ends_unstarted_pod, leader }
     }
 }
 

@@ -50,6 +50,10 @@ impl World {
         stays && self.holder(seat).is_some_and(|body| self.is_up(body))
     }
 
+    fn is_standing_voter(&self, member: u32) -> bool {
+        self.voters().any(|seat| seat.url == member && self.stands(seat))
+    }
+
     /// The member has a sound copy of its data that will outlast its Pod, if that is going.
     fn keeps_data(&self, seat: &Seat) -> bool {
         let pod_stays = self.api.pods.get(&seat.url).is_some_and(|pod| !pod.state.is_going());
@@ -87,6 +91,7 @@ impl World {
             _ => (None, None),
         };
         let had_quorum = self.is_majority(|seat| self.stands(seat));
+        let felled = target.filter(|it| self.is_standing_voter(*it));
         let could_recover = target.is_some() && self.can_recover();
         let erased = self.data_erased_by(act, target);
         apply(self)?;
@@ -112,16 +117,16 @@ impl World {
         let is_explained = self.meddled_at > since || self.is_majority(|seat| self.stands(seat) || was_hurt(seat));
         let is_announced = cause == Some(Reason::Parked) || (target.is_some() && self.voters().count() <= 2);
         // Nor can it know that a member which gave no answer is about to be back, or was there all along.
-        let seemed_down =
-            target.and_then(|it| self.bodies.get(&it)).is_some_and(|it| it.rose_at.max(it.unheard_at) > since);
+        let seemed_down = act.ends_unstarted_pod
+            || target.and_then(|it| self.bodies.get(&it)).is_some_and(|it| it.rose_at.max(it.unheard_at) > since);
         if had_quorum && !self.is_majority(|seat| self.stands(seat)) && !is_explained && !is_announced && !seemed_down {
             self.break_rule(Rule::QuorumKept, format!("\"{}\" takes quorum", act.effect));
         }
         if could_recover && !self.can_recover() && !is_surprised {
             self.break_rule(Rule::NoWriteLost, format!("\"{}\" leaves only a minority with data", act.effect));
         }
-        if let Some(target) = target {
-            self.mark_taken(target, is_surprised || cause == Some(Reason::Parked));
+        if let Some(target) = felled {
+            self.mark_taken(target, is_surprised || seemed_down || cause == Some(Reason::Parked));
         }
         Ok(())
     }
@@ -146,7 +151,11 @@ impl World {
     /// The budget is the operator's, so it answers for the evictions that the budget grants.
     pub fn judge_eviction(&mut self, member: u32, is_pending: bool, evict: impl FnOnce(&mut Self)) {
         let had_quorum = self.is_majority(|seat| self.stands(seat));
+        let was_standing = self.is_standing_voter(member);
         evict(self);
+        if !was_standing {
+            return;
+        }
         // Kubernetes asks no budget about a Pod whose start the kubelet has yet to report.
         if is_pending {
             return self.mark_taken(member, true);
@@ -155,10 +164,12 @@ impl World {
         let counted = self.api.budget.as_ref().as_ref().map_or(&[][..], |budget| &budget.counted);
         let is_miscounted = |it: &u32| {
             let is_ready = self.api.pods.get(it).is_some_and(|pod| pod.state.ready);
-            let is_well = is_ready && (*it == member || self.voters().any(|seat| seat.url == *it && self.stands(seat)));
+            let is_well = is_ready && (*it == member || self.is_standing_voter(*it));
             !is_well && self.bodies.get(it).is_some_and(|body| body.hurt_at > body.taken_at)
         };
-        let is_surprised = counted.iter().any(is_miscounted) || self.meddled_at > self.settled_at;
+        // Nor for a probe that has just begun to fail, as in an election: that Pod is evicted without a charge.
+        let is_free = counted.contains(&member) && !self.api.pods[&member].state.probe_passes();
+        let is_surprised = is_free || counted.iter().any(is_miscounted) || self.meddled_at > self.settled_at;
         if had_quorum && !self.is_majority(|seat| self.stands(seat)) && !is_surprised {
             self.break_rule(Rule::QuorumKept, format!("the budget lets the eviction of {} take quorum", name(member)));
         }
