@@ -126,6 +126,11 @@ pub fn may_promote(seen: &Observation, target: &Member) -> Result<Permit<Promote
         return Err(Hold::new(Reason::AwaitingTurn, "another step on it comes first"));
     }
     needs_majority(count.others + 1, count.voters + 1)?;
+    // Kubernetes evicts a Pod that it still takes for pending without asking the budget.
+    let is_reported = target.live_pod().is_some_and(|pod| matches!(pod.container, Container::Running { .. }));
+    if count.others < majority(count.voters + 1) && !is_reported {
+        return Err(Hold::new(Reason::CatchingUp, "quorum will depend on it, and the kubelet has yet to report it"));
+    }
     // The eviction of a Pod that is not ready is judged by the budget's status, even if that is of an earlier spec.
     if seen.budget.as_ref().is_some_and(|it| it.min_available < majority(count.voters + 1) || it.counted.is_none()) {
         return Err(Hold::new(Reason::AwaitingBudget, "the PodDisruptionBudget is not raised yet"));
