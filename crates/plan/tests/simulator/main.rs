@@ -5,7 +5,7 @@
 //! |---|---|
 //! | `SIM_SCHEDULES` | how many schedules to run; use `--release` for many |
 //! | `SIM_THREADS` | on how many threads; all cores by default |
-//! | `SIM_SEED` | run that one schedule, and print its whole trace |
+//! | `SIM_SEED` | run that one schedule and print its whole trace; with `SIM_SCHEDULES`, begin there |
 
 extern crate etcd_operator_plan as plan;
 
@@ -66,17 +66,22 @@ impl Outcome {
 
 #[test]
 fn the_four_rules_hold_and_the_cluster_converges() {
-    if let Some(seed) = setting("SIM_SEED") {
+    if let (Some(seed), None) = (setting("SIM_SEED"), setting("SIM_SCHEDULES")) {
         println!("{}", story(seed, usize::MAX));
         return assert!(Outcome::of(seed).failures.is_empty());
     }
     let schedules = setting("SIM_SCHEDULES").unwrap_or(SCHEDULES);
     let threads =
         setting("SIM_THREADS").map_or(thread::available_parallelism().unwrap().get(), |it| it.max(1) as usize);
+    let start = setting("SIM_SEED").unwrap_or(0);
     let began = Instant::now();
     let mut outcome = thread::scope(|scope| {
-        let share =
-            |first| (first..schedules).step_by(threads).map(Outcome::of).fold(Outcome::default(), Outcome::merge);
+        let share = |first| {
+            (start + first..start + schedules)
+                .step_by(threads)
+                .map(Outcome::of)
+                .fold(Outcome::default(), Outcome::merge)
+        };
         let workers: Vec<_> = (0..threads as u64).map(|first| scope.spawn(move || share(first))).collect();
         workers.into_iter().map(|worker| worker.join().unwrap()).fold(Outcome::default(), Outcome::merge)
     });
