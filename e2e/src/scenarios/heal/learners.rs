@@ -23,14 +23,14 @@ pub fn scenarios() -> Vec<Scenario> {
         on_both(
             "heal-learner-never-starts",
             |ctx, medium| stalled(ctx, medium, Throttle::Refused),
-            |it| it.any_version().quick().takes(30),
+            |it| it.pods(2).any_version().quick().takes(30),
         ),
         on_both(
             "heal-learner-never-catches-up",
             |ctx, medium| stalled(ctx, medium, Throttle::StopsAfter(256)),
-            |it| it.takes(30),
+            |it| it.pods(2).takes(30),
         ),
-        on_both("slow-learner", slow, |it| it.takes(35)),
+        on_both("slow-learner", slow, |it| it.pods(2).takes(35)),
     ];
     groups.into_iter().flatten().collect()
 }

@@ -21,10 +21,10 @@ use crate::{
 
 pub fn scenarios() -> Vec<Scenario> {
     let groups = [
-        on_both("gate-two-of-five", two_of_five, |it| it.any_version().quick().takes(30)),
+        on_both("gate-two-of-five", two_of_five, |it| it.pods(5).any_version().quick().takes(30)),
         on_both("gate-two-of-three", two_of_three, |it| it.any_version().takes(45)),
         on_both("gate-quorum-lost", quorum_lost, |it| it.quick().takes(30)),
-        vec![Scenario::new("gate-all-memory-lost", all_memory_lost).needs(Needs::Lab).any_version().quick()],
+        vec![Scenario::new("gate-all-memory-lost", all_memory_lost).pods(6).needs(Needs::Lab).any_version().quick()],
     ];
     groups.into_iter().flatten().collect()
 }

@@ -13,7 +13,7 @@ use crate::{
 
 pub fn scenarios() -> Vec<Scenario> {
     let groups = [
-        on_both("heal-foreign-data", foreign, |it| it.takes(45)),
+        on_both("heal-foreign-data", foreign, |it| it.pods(5).takes(45)),
         on_both("heal-removed-by-hand", removed, |it| it.needs(Needs::Nothing).quick().takes(25)),
         vec![Scenario::new("heal-orphan", orphan).any_version().quick()],
     ];
