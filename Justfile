@@ -29,9 +29,10 @@ crds:
 # Random faults under concurrent clients
 chaos DURATION="1h":
     cargo build --workspace --locked
-    e2e/lab/with-operator.sh {{ target }}/debug/etcd-operator {{ target }}/debug/e2e chaos --for "$1"
+    cargo build --release --locked -p etcd-operator
+    e2e/lab/with-operator.sh {{ target }}/release/etcd-operator {{ target }}/debug/e2e chaos --for "$1"
 
-# Time formation and healing, with a release build of the operator
+# Time healing against a scripted floor
 bench *ARGS:
     cargo build --workspace --locked
     cargo build --release --locked -p etcd-operator

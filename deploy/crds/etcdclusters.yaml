@@ -143,18 +143,17 @@ spec:
                       x-kubernetes-validations:
                       - message: write each of extraArgs as one word, such as --max-txn-ops=256
                         rule: self.matches('^--?[A-Za-z][A-Za-z0-9_.-]*(=|$)')
-                      - message: "the operator owns this flag (names, URLs, membership, data directory or TLS): remove it from extraArgs"
-                        rule: "!self.matches('^--?(advertise-client-urls|auto-tls|cert-file|client-cert-auth|config-file|data-dir|discovery|discovery-endpoints|discovery-srv|discovery-token|experimental-peer-skip-client-san-verification|force-new-cluster|initial-advertise-peer-urls|initial-cluster|initial-cluster-state|initial-cluster-token|key-file|listen-client-urls|listen-metrics-urls|listen-peer-urls|name|peer-auto-tls|peer-cert-file|peer-client-cert-auth|peer-key-file|peer-skip-client-san-verification|peer-trusted-ca-file|strict-reconfig-check|trusted-ca-file|wal-dir)(=|$)')"
+                      - message: "the operator owns this flag (names, URLs, membership, data directory, log format or TLS): remove it from extraArgs"
+                        rule: "!self.matches('^--?(advertise-client-urls|auto-tls|cert-file|client-cert-auth|config-file|data-dir|discovery|discovery-endpoints|discovery-srv|discovery-token|experimental-peer-skip-client-san-verification|force-new-cluster|initial-advertise-peer-urls|initial-cluster|initial-cluster-state|initial-cluster-token|key-file|listen-client-urls|listen-metrics-urls|listen-peer-urls|log-format|log-outputs|name|peer-auto-tls|peer-cert-file|peer-client-cert-auth|peer-key-file|peer-skip-client-san-verification|peer-trusted-ca-file|strict-reconfig-check|trusted-ca-file|wal-dir)(=|$)')"
                     maxItems: 64
                     type: array
                   logLevel:
                     default: info
-                    description: etcd's log level.
+                    description: etcd's log level. There is none above warn, since the diagnosis reads warnings.
                     enum:
                     - debug
                     - info
                     - warn
-                    - error
                     type: string
                   quotaBackendBytes:
                     description: >-
@@ -1299,11 +1298,12 @@ spec:
                         'ETCD_FORCE_NEW_CLUSTER', 'ETCD_INITIAL_ADVERTISE_PEER_URLS', 'ETCD_INITIAL_CLUSTER',
                         'ETCD_INITIAL_CLUSTER_STATE', 'ETCD_INITIAL_CLUSTER_TOKEN', 'ETCD_KEY_FILE',
                         'ETCD_LISTEN_CLIENT_URLS', 'ETCD_LISTEN_METRICS_URLS', 'ETCD_LISTEN_PEER_URLS',
-                        'ETCD_NAME', 'ETCD_PEER_AUTO_TLS', 'ETCD_PEER_CERT_FILE', 'ETCD_PEER_CLIENT_CERT_AUTH',
-                        'ETCD_PEER_KEY_FILE', 'ETCD_PEER_SKIP_CLIENT_SAN_VERIFICATION',
-                        'ETCD_PEER_TRUSTED_CA_FILE', 'ETCD_STRICT_RECONFIG_CHECK', 'ETCD_TRUSTED_CA_FILE', 'ETCD_WAL_DIR',
-                        'ETCD_AUTO_COMPACTION_MODE', 'ETCD_AUTO_COMPACTION_RETENTION', 'ETCD_LOG_LEVEL',
-                        'ETCD_QUOTA_BACKEND_BYTES', 'ETCD_SNAPSHOT_COUNT', 'TICKET_LIST', 'TICKET_STATE']))
+                        'ETCD_LOG_FORMAT', 'ETCD_LOG_OUTPUTS', 'ETCD_NAME', 'ETCD_PEER_AUTO_TLS',
+                        'ETCD_PEER_CERT_FILE', 'ETCD_PEER_CLIENT_CERT_AUTH', 'ETCD_PEER_KEY_FILE',
+                        'ETCD_PEER_SKIP_CLIENT_SAN_VERIFICATION', 'ETCD_PEER_TRUSTED_CA_FILE', 'ETCD_STRICT_RECONFIG_CHECK',
+                        'ETCD_TRUSTED_CA_FILE', 'ETCD_WAL_DIR', 'ETCD_AUTO_COMPACTION_MODE',
+                        'ETCD_AUTO_COMPACTION_RETENTION', 'ETCD_LOG_LEVEL', 'ETCD_QUOTA_BACKEND_BYTES',
+                        'ETCD_SNAPSHOT_COUNT', 'TICKET_LIST', 'TICKET_STATE']))
                   labels:
                     additionalProperties:
                       type: string

@@ -925,7 +925,6 @@ spec:
                     - debug
                     - info
                     - warn
-                    - error
                     - null
                     nullable: true
                     type: string

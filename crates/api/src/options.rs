@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::Quantity;
 
-/// Flags that identity, membership, TLS or the safety of the data rest on.
+/// Flags that identity, membership, TLS, the diagnosis or the safety of the data rest on.
 const OWNED_FLAGS: &[&str] = &[
     "advertise-client-urls",
     "auto-tls",
@@ -26,6 +26,8 @@ const OWNED_FLAGS: &[&str] = &[
     "listen-client-urls",
     "listen-metrics-urls",
     "listen-peer-urls",
+    "log-format",
+    "log-outputs",
     "name",
     "peer-auto-tls",
     "peer-cert-file",
@@ -68,7 +70,7 @@ pub struct Options {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1))]
     pub snapshot_count: Option<i64>,
-    /// etcd's log level.
+    /// etcd's log level. There is none above warn, since the diagnosis reads warnings.
     pub log_level: LogLevel,
     /// More flags for etcd, each written as --flag=value. Flags that the operator owns are refused.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -102,7 +104,6 @@ pub enum LogLevel {
     Debug,
     Info,
     Warn,
-    Error,
 }
 
 impl LogLevel {
@@ -111,7 +112,6 @@ impl LogLevel {
             Self::Debug => "debug",
             Self::Info => "info",
             Self::Warn => "warn",
-            Self::Error => "error",
         }
     }
 }
@@ -127,7 +127,7 @@ fn refuse_owned_flags(schema: &mut Schema) {
             },
             {
                 "rule": format!("!self.matches('^--?({})(=|$)')", OWNED_FLAGS.join("|")),
-                "message": "the operator owns this flag (names, URLs, membership, data directory or TLS): remove it from extraArgs",
+                "message": "the operator owns this flag (names, URLs, membership, data directory, log format or TLS): remove it from extraArgs",
             },
         ],
     });

@@ -129,7 +129,9 @@ impl Kubernetes {
         labels: &str,
     ) -> Outcome<Vec<T>> {
         let request = at::<K>(namespace).list(&ListParams::default().labels(labels));
-        Ok(self.send::<ObjectList<T>>(|| format!("listing {}", K::plural(&())), request).await?.items)
+        // A kind whose CRD is gone has no objects.
+        let list = self.read::<ObjectList<T>>(|| format!("listing {}", K::plural(&())), request).await?;
+        Ok(list.map(|list| list.items).unwrap_or_default())
     }
 
     pub async fn create<K: Namespaced>(&self, namespace: &str, mut object: Value) -> Outcome {

@@ -172,9 +172,23 @@ pub async fn update<K: Namespaced + Serialize>(
     if live.meta().deletion_timestamp.is_some() || (!body_differs && metadata.is_empty()) {
         return Ok(());
     }
+    if metadata.contains_key("ownerReferences") {
+        check_owner_stands(kubernetes, live.meta(), meta).await?;
+    }
     let mut patch = if body_differs { body } else { json!({}) };
     patch["metadata"] = metadata.into();
     kubernetes.patch(live, None, Unchanged::Version, patch).await
+}
+
+/// An orphaning deletion strips the owners, and the cache may show that before it shows the deletion. Putting them back
+/// would hand the object to the garbage collector.
+async fn check_owner_stands(kubernetes: &Kubernetes, live: &ObjectMeta, wanted: &ObjectMeta) -> Outcome {
+    let Some(owner) = wanted.owner_references.iter().flatten().find(|owner| owner.kind == "EtcdCluster") else {
+        return Ok(());
+    };
+    let cluster = kubernetes.get_metadata::<EtcdCluster>(live.namespace.as_deref(), &owner.name).await?;
+    let stands = cluster.is_some_and(|it| it.uid.as_ref() == Some(&owner.uid) && it.deletion_timestamp.is_none());
+    if stands { Ok(()) } else { Err(Failure::Stale) }
 }
 
 pub async fn ensure<K: Namespaced + Serialize>(

@@ -1,4 +1,4 @@
-//! The steps that the API server has just refused. A quota or a terminating namespace refuses every try alike, and each
+//! The writes that the API server has just refused. A quota or a terminating namespace refuses every try alike, and each
 //! event in the cluster would otherwise bring another.
 
 use std::{
@@ -7,7 +7,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use plan::{Hold, Step};
+use plan::Hold;
 
 const RETRY_AFTER: Duration = Duration::from_secs(5);
 
@@ -15,13 +15,13 @@ const RETRY_AFTER: Duration = Duration::from_secs(5);
 pub struct Refusals(Mutex<HashMap<String, (Instant, Hold)>>);
 
 impl Refusals {
-    pub fn note(&self, step: &Step, hold: &Hold) {
-        self.0.lock().insert(step.to_string(), (Instant::now(), hold.clone()));
+    pub fn note(&self, write: &impl ToString, hold: &Hold) {
+        self.0.lock().insert(write.to_string(), (Instant::now(), hold.clone()));
     }
 
-    pub fn recent(&self, step: &Step) -> Option<Hold> {
+    pub fn recent(&self, write: &impl ToString) -> Option<Hold> {
         let mut refusals = self.0.lock();
         refusals.retain(|_, (at, _)| at.elapsed() < RETRY_AFTER);
-        refusals.get(&step.to_string()).map(|(_, hold)| hold.clone())
+        refusals.get(&write.to_string()).map(|(_, hold)| hold.clone())
     }
 }

@@ -112,7 +112,12 @@ fn symptom(seen: &Observation, member: &Member, entry: &Entry) -> Finding {
     let Some(pod) = &member.pod else {
         return (entry.stage == Stage::Revoked).then(|| (Reason::PodLost, "its Pod is gone".into()));
     };
-    if member.node_is_lost() && !answers_as_itself {
+    // A Pod that has no node yet shares the fate of the last one only if its volume ties it there.
+    let is_tied =
+        |words: &str| ["volume node affinity", "PersistentVolume", "volume zone"].iter().any(|it| words.contains(it));
+    let is_free = matches!(&pod.container, Container::Blocked(Reason::Unschedulable, words) if !is_tied(words));
+    let node_is_lost = member.node_is_lost() && !is_free;
+    if node_is_lost && !answers_as_itself {
         return Some((Reason::NodeLost, format!("node {node} is gone or not ready, and etcd on it does not answer")));
     }
     if pod.terminating.is_some_and(|deadline| seen.now > deadline) {
@@ -124,7 +129,7 @@ fn symptom(seen: &Observation, member: &Member, entry: &Entry) -> Finding {
             format!("its Pod {}", if pod.failed { "has failed" } else { "is terminating" }),
         ));
     }
-    if member.node_is_lost() {
+    if node_is_lost {
         return Some((Reason::NodeNotReady, format!("node {node} is not ready, but etcd on it answers")));
     }
     if seen.is_healthy(member) {

@@ -128,6 +128,12 @@ fn a_corrected_spec_reaches_three_crashed_members_and_keeps_their_data() {
 }
 
 #[test]
+fn a_memory_member_that_cannot_be_corrected_in_place_can_still_be_deleted() {
+    let starved = voters(3).in_memory().oom_killed(1).restarted(1, 3).new_limits().deleted(1);
+    assert_eq!(crate::member::next(&starved.seen(), "demo-1").to_string(), "claim Remove demo-1 for Leaving");
+}
+
+#[test]
 fn a_lost_pod_comes_back_over_its_pvc_and_is_replaced_in_memory() {
     let in_memory = || voters(3).in_memory();
     let without_pod = "remove 1, add learner 3, promote 3";
@@ -189,7 +195,15 @@ fn a_lost_node_gets_its_time_and_then_its_pod_is_not_waited_for() {
     assert_eq!(stuck.clone().after(299).story(), WAIT);
     assert_eq!(stuck.after(300).story(), without_pod);
 
-    let tied_to_the_node = voters(3).node_off(1).blocked(1, Reason::Unschedulable);
+    let unscheduled = |words: &str| {
+        let container = crate::Container::Blocked(Reason::Unschedulable, words.into());
+        voters(3).node_off(1).blocked(1, Reason::Unschedulable).pod(1, |pod| pod.container = container)
+    };
+    let merely_without_room = unscheduled("4 Insufficient cpu");
+    assert_eq!(cause(&merely_without_room, 1), "Unschedulable");
+    assert_eq!(merely_without_room.after(3600).story(), "rest");
+
+    let tied_to_the_node = unscheduled("4 node(s) didn't match PersistentVolume's node affinity");
     assert_eq!(cause(&tied_to_the_node, 1), "NodeLost");
     assert_eq!(tied_to_the_node.after(300).story(), replaced(Pvc));
 }

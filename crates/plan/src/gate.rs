@@ -229,7 +229,7 @@ pub fn may_discard_pod(seen: &Observation, target: &Member, cause: Reason) -> Op
     let pod = target.pod.as_ref()?;
     let is_stopped = (pod.failed || !matches!(pod.container, Container::Running { .. })) && !target.answers();
     let allowed = match seen.entry(target) {
-        None => seen.recorded && seen.listed(target).is_none(),
+        None => seen.recorded && (pod.ticket.is_none() || is_out_of_etcd(seen, target)),
         Some(entry) if entry.stage == Stage::Out => true,
         Some(entry) if entry.medium == Medium::Memory => entry.stage != Stage::Revoked && pod.failed,
         Some(_) => target.live_volume().is_some() && (seen.record.parked || is_stopped),

@@ -14,6 +14,7 @@ use crate::harness::{Cluster, Conditions, Ctx, Scenario, eventually, kubectl};
 pub fn scenarios() -> Vec<Scenario> {
     vec![
         Scenario::new("delete-cluster", delete_cluster).quick().any_version().takes(15),
+        Scenario::new("delete-cluster-cascades", cascades).any_version().takes(20),
         Scenario::new("delete-namespace", delete_namespace).any_version().takes(25),
     ]
 }
@@ -64,6 +65,40 @@ async fn delete_cluster(ctx: Ctx) -> Result<()> {
     };
     let (deleted, memory) = (json!({"whenDeleted": "Delete"}), json!({"medium": "Memory"}));
     tokio::try_join!(retained, wiped("deleted", deleted), wiped("memory", memory)).map(drop)
+}
+
+async fn cascades(ctx: Ctx) -> Result<()> {
+    let delete = async |name, cascade| {
+        kubectl(&["-n", &ctx.namespace, "delete", "etcdcluster", name, cascade, "--timeout=90s"]).await
+    };
+    // The garbage collector does not wait for the finalizer, so the owners must go beforehand, suspended or not.
+    let in_the_foreground = async {
+        let cluster = ctx.create("kept", json!({"replicas": 1, "storage": {"whenDeleted": "Delete"}})).await?;
+        let member = cluster.ready().await?.remove(0);
+        let (claims, secrets) = (uids::<PersistentVolumeClaim>(&cluster).await?, uids::<Secret>(&cluster).await?);
+        cluster.patch(json!({"suspend": true, "storage": {"whenDeleted": "Retain"}})).await?;
+        eventually("the PVC and the record to have no owner", || async {
+            let claim = ctx.get::<PersistentVolumeClaim>(&member).await?.metadata.owner_references;
+            let record = ctx.get::<ConfigMap>("kept-state").await?.metadata.owner_references;
+            anyhow::ensure!(claim.iter().chain(&record).all(Vec::is_empty), "owned by {claim:?} and {record:?}");
+            Ok(())
+        })
+        .await?;
+        delete("kept", "--cascade=foreground").await?;
+        none_left::<Pod>(&cluster).await?;
+        untouched::<PersistentVolumeClaim>(&cluster, &claims).await?;
+        untouched::<Secret>(&cluster, &secrets).await
+    };
+    let orphaning = async {
+        let spec = json!({"replicas": 1, "storage": {"medium": "Memory"}});
+        let cluster = ctx.form(spec.clone()).await?;
+        let (writer, pods) = (cluster.writer().await?, uids::<Pod>(&cluster).await?);
+        delete("demo", "--cascade=orphan").await?;
+        ctx.form(spec).await?;
+        untouched::<Pod>(&cluster, &pods).await?;
+        cluster.verify(writer).await
+    };
+    tokio::try_join!(in_the_foreground, orphaning).map(drop)
 }
 
 async fn delete_namespace(ctx: Ctx) -> Result<()> {

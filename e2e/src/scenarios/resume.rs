@@ -49,7 +49,9 @@ async fn reinstall_crds(cluster: &Cluster) -> Result<()> {
         crd["metadata"] = json!({"name": crd["metadata"]["name"], "labels": crd["metadata"]["labels"]});
     }
     cluster.ctx.defer(install(list.to_string()));
-    kubectl(&["delete", CRDS[0], CRDS[1], "--timeout=90s"]).await?;
+    for crd in CRDS {
+        kubectl(&["delete", crd, "--timeout=90s"]).await?;
+    }
     none_left::<Pod>(cluster).await?;
     install(list.to_string()).await
 }

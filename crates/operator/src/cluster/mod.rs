@@ -65,8 +65,9 @@ async fn pass(context: &Arc<Context>, cluster: Arc<EtcdCluster>) -> Outcome<Acti
 
 /// Tries them all, and returns the first refusal.
 async fn sync(context: &Context, sight: &Sight) -> Outcome<Option<Hold>> {
+    let disowning = refusal(retention::disown(context, sight).await)?;
     if sight.objects.cluster.spec.suspend {
-        return Ok(None);
+        return Ok(disowning);
     }
     let (certificates, services, budget, record) = tokio::join!(
         pki::sync(context, sight),
@@ -74,5 +75,5 @@ async fn sync(context: &Context, sight: &Sight) -> Outcome<Option<Hold>> {
         budget::sync(context, sight),
         retention::sync_record(context, sight),
     );
-    Ok(refusal(certificates)?.or(refusal(services)?).or(refusal(budget)?).or(refusal(record)?))
+    Ok(refusal(certificates)?.or(refusal(services)?).or(refusal(budget)?).or(refusal(record)?).or(disowning))
 }

@@ -19,7 +19,8 @@ use crate::{
 };
 
 pub fn volume_owners(cluster: &EtcdCluster) -> Vec<OwnerReference> {
-    let deletes = cluster.spec.storage.when_deleted == WhenDeleted::Delete;
+    // Deleting the CRD deletes a protected cluster without asking the admission policy.
+    let deletes = cluster.spec.storage.when_deleted == WhenDeleted::Delete && !cluster.spec.deletion_protection;
     deletes.then(|| owned::owner(cluster, false)).into_iter().collect()
 }
 
@@ -43,6 +44,26 @@ pub(super) async fn sync_record(context: &Context, sight: &Sight) -> Outcome {
     let (cluster, Some(map)) = (&sight.objects.cluster, sight.objects.record.as_deref()) else { return Ok(()) };
     owned::ensure(&context.kubernetes, cluster, Some(map), &record_metadata(cluster, &sight.seen.record), json!({}))
         .await
+}
+
+/// Takes the owner off all that is to be retained, even while the cluster is suspended: a foreground deletion does not
+/// wait for the finalizer.
+pub(super) async fn disown(context: &Context, sight: &Sight) -> Outcome {
+    let (kubernetes, objects, cluster) = (&context.kubernetes, &sight.objects, &*sight.objects.cluster);
+    if volume_owners(cluster).is_empty() {
+        for volume in &objects.volumes {
+            set_owners(kubernetes, cluster, &**volume, &[]).await?;
+        }
+    }
+    if state_owners(cluster, &sight.seen.record).is_empty() {
+        for secret in context.caches.secrets.of(&objects.key) {
+            set_owners(kubernetes, cluster, &*secret, &[]).await?;
+        }
+        if let Some(map) = objects.record.as_deref() {
+            set_owners(kubernetes, cluster, map, &[]).await?;
+        }
+    }
+    Ok(())
 }
 
 /// Makes the owners agree with the last word on `whenDeleted`, and lets the cluster go. It never waits for etcd.

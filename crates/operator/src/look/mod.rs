@@ -4,8 +4,12 @@ mod facts;
 mod objects;
 pub mod pod;
 
-use std::sync::Arc;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
+use anyhow::anyhow;
 use api::{EtcdCluster, EtcdMember};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
@@ -18,6 +22,9 @@ use crate::{
     probe::Round,
     watch::readable,
 };
+
+/// Room for a probe in which every deadline runs out. A look that took longer says too little about the present.
+const FRESH_FOR: Duration = Duration::from_secs(8);
 
 /// An observation, and the objects that it was made from.
 pub struct Sight {
@@ -42,7 +49,7 @@ impl Sight {
     }
 
     async fn closer(self, context: &Context, look: Look) -> Outcome<Self> {
-        let Self { memory, objects: earlier, .. } = self;
+        let (Self { memory, objects: earlier, .. }, began) = (self, Instant::now());
         let round =
             if look == Look::Fresh { memory.prober.probe(&earlier).await } else { memory.prober.latest().await };
         let objects =
@@ -56,6 +63,9 @@ impl Sight {
         let sight = Self::new(context, look, objects, memory, &round)?;
         if sight.has_deleted_member() && is_member_crd_going(context).await? {
             return Err(Failure::Stale);
+        }
+        if look == Look::Fresh && began.elapsed() > FRESH_FOR {
+            return Err(anyhow!("the API server or a kubelet is too slow for a look to be acted on").into());
         }
         Ok(sight)
     }

@@ -32,13 +32,12 @@ pub fn read(pod: &Pod, cluster: &EtcdCluster, now: Timestamp) -> plan::Pod {
     let status = etcd_status(pod);
     let ended = status
         .and_then(|it| [&it.state, &it.last_state].into_iter().find_map(|state| state.as_ref()?.terminated.as_ref()));
-    let is_doomed = owned::is_leftover(&pod.metadata, cluster).then_some(Timestamp::MAX);
     plan::Pod {
         uid: pod.uid().unwrap_or_default(),
         template: template::of_pod(pod),
         ticket: ticket.map(|(state, list)| Ticket { state, list }),
         published: false,
-        terminating: pod.metadata.deletion_timestamp.as_ref().map(|deadline| deadline.0).or(is_doomed),
+        terminating: end_of_grace(pod, cluster),
         failed: matches!(pod.status.as_ref().and_then(|status| status.phase.as_deref()), Some("Failed" | "Succeeded")),
         ready: is_true("Ready").is_some(),
         serving: is_true(names::READINESS_GATE).map(|gate| vouched(gate).unwrap_or(u32::MAX)),
@@ -46,6 +45,15 @@ pub fn read(pod: &Pod, cluster: &EtcdCluster, now: Timestamp) -> plan::Pod {
         restarts: status.and_then(|status| status.restart_count.try_into().ok()).unwrap_or_default(),
         exit: ended.map(exit),
     }
+}
+
+fn end_of_grace(pod: &Pod, cluster: &EtcdCluster) -> Option<Timestamp> {
+    // The kubelet ends a deletion by cutting the grace period to nothing, which for a moment looks like being overdue.
+    let is_finished = pod.metadata.deletion_grace_period_seconds == Some(0) && pod.finalizers().is_empty();
+    if is_finished || owned::is_leftover(&pod.metadata, cluster) {
+        return Some(Timestamp::MAX);
+    }
+    pod.metadata.deletion_timestamp.as_ref().map(|deadline| deadline.0)
 }
 
 fn container(pod: &Pod, ended: Option<&ContainerStateTerminated>, now: Timestamp) -> Container {

@@ -1,10 +1,10 @@
 //! Writes to a member's Pod.
 
-use api::{EtcdCluster, EtcdMember, Medium, names};
+use api::{EtcdCluster, EtcdMember, Medium, Reason, names};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{ResourceExt, core::ObjectMeta};
-use plan::{Stage, Template, Ticket};
+use plan::{Hold, Stage, Template, Ticket};
 use serde_json::json;
 
 use super::{
@@ -111,6 +111,19 @@ pub async fn correct_in_place(context: &Context, sight: &Sight, pod: &Pod) -> Ou
     let blueprint = Blueprint::new(&context.settings, &sight.objects, Some(&sight.seen.record), &pod.name_any());
     let (has, wanted) = (template::of_pod(pod), blueprint.template());
     if has.resources != wanted.resources {
+        let etcd = pod.spec.iter().flat_map(|spec| &spec.containers).find(|it| it.name == names::CONTAINER);
+        let is_limited =
+            etcd.and_then(|it| it.resources.as_ref()?.limits.as_ref()).is_some_and(|it| it.contains_key("memory"));
+        let is_starved = sight
+            .seen
+            .member(&pod.name_any())
+            .and_then(|it| sight.seen.fault(it))
+            .is_some_and(|it| it.reason == Reason::OutOfMemory);
+        if is_starved && is_limited && !blueprint.resources().limits.contains_key("memory") {
+            let message =
+                "Kubernetes cannot take the memory limit off a Pod; set a higher spec.resources.limits.memory";
+            return Err(Failure::Refused(Hold::new(Reason::ObjectRefused, message)));
+        }
         let patch = json!({"spec": {"containers": [{"name": names::CONTAINER, "resources": blueprint.resources()}]}});
         context.kubernetes.patch(pod, Some("resize"), Unchanged::Identity, patch).await?;
     }

@@ -15,6 +15,7 @@ use plan::{Record, Template};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use super::volume;
 use crate::{look::Objects, settings::Settings};
 
 pub const ANNOTATION: &str = "etcd-operator.rs/template";
@@ -28,6 +29,8 @@ pub struct Blueprint<'a> {
     /// The member's own, which a change of the spec does not move.
     pub medium: Medium,
     pub version: &'a Version,
+    /// In bytes: the spec's, or the PVC's if that has not grown to it.
+    pub size: u64,
 }
 
 impl<'a> Blueprint<'a> {
@@ -39,6 +42,7 @@ impl<'a> Blueprint<'a> {
             member: objects.member(name),
             medium: record.and_then(|record| record.entry(name)).map_or(spec.storage.medium, |entry| entry.medium),
             version: plan::upgrade::target(record.and_then(|record| record.version.as_ref()), &spec.version),
+            size: objects.volume(name).and_then(volume::requested).unwrap_or(u64::MAX).min(spec.storage.size.bytes()),
         }
     }
 
@@ -69,10 +73,7 @@ impl<'a> Blueprint<'a> {
     /// The rest of the volume is for the log, a copy while defragmenting, and a snapshot on its way in.
     pub fn quota(&self) -> u64 {
         let spec = &self.cluster.spec;
-        spec.options
-            .quota_backend_bytes
-            .as_ref()
-            .map_or((spec.storage.size.bytes() / 4).min(MOST_QUOTA), Quantity::bytes)
+        spec.options.quota_backend_bytes.as_ref().map_or((self.size / 4).min(MOST_QUOTA), Quantity::bytes)
     }
 
     pub fn pod_options(&self) -> PodOptions {
@@ -162,12 +163,18 @@ pub fn of_pod(pod: &Pod) -> Template {
 #[derive(Default)]
 pub struct Templates(Mutex<HashMap<String, (Source, Template)>>);
 
-type Source = (Option<i64>, Option<(Option<String>, Option<i64>)>, Medium, Version);
+type Source = (Option<i64>, Option<(Option<String>, Option<i64>)>, Medium, Version, u64);
 
 impl Templates {
     pub fn get(&self, name: &str, blueprint: &Blueprint) -> Template {
         let member = blueprint.member.map(|member| (member.uid(), member.metadata.generation));
-        let source = (blueprint.cluster.metadata.generation, member, blueprint.medium, blueprint.version.clone());
+        let source = (
+            blueprint.cluster.metadata.generation,
+            member,
+            blueprint.medium,
+            blueprint.version.clone(),
+            blueprint.size,
+        );
         let mut known = self.0.lock();
         match known.get(name) {
             Some((from, template)) if *from == source => *template,
@@ -191,7 +198,14 @@ pub(super) mod tests {
         let mut cluster = EtcdCluster::new("demo", serde_json::from_value(spec).unwrap());
         cluster.metadata.namespace = Some("shop".into());
         let (medium, version) = (cluster.spec.storage.medium, &cluster.spec.version);
-        read(&Blueprint { settings: &settings, cluster: &cluster, member: None, medium, version })
+        read(&Blueprint {
+            settings: &settings,
+            cluster: &cluster,
+            member: None,
+            medium,
+            version,
+            size: cluster.spec.storage.size.bytes(),
+        })
     }
 
     /// If this fails, the new operator would restart every member of every cluster.

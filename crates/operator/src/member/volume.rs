@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::{
     cluster::retention,
-    kubernetes::{Kubernetes, Outcome},
+    kubernetes::{Failure, Kubernetes, Outcome},
     look::Sight,
     owned,
 };
@@ -42,17 +42,24 @@ pub(super) async fn sync(kubernetes: &Kubernetes, sight: &Sight, name: &str) -> 
     owned::ensure(kubernetes, cluster, Some(claim), &meta, json!({})).await?;
 
     let size = &cluster.spec.storage.size;
-    let requested = claim.spec.as_ref().and_then(|spec| spec.resources.as_ref()?.requests.as_ref()?.get("storage"));
-    let is_smaller = requested.and_then(|it| it.0.parse::<Quantity>().ok()).is_some_and(|it| it.bytes() < size.bytes());
-    if !is_smaller || claim.status.as_ref().is_none_or(|status| status.phase.as_deref() != Some("Bound")) {
+    let is_bound = claim.status.as_ref().is_some_and(|status| status.phase.as_deref() == Some("Bound"));
+    if !is_bound || requested(claim).is_none_or(|requested| requested >= size.bytes()) {
         return Ok(());
     }
-    owned::ensure(
-        kubernetes,
-        cluster,
-        Some(claim),
-        &meta,
-        json!({"spec": {"resources": {"requests": {"storage": size}}}}),
-    )
-    .await
+    let (refusals, what) = (&sight.memory.refusals, format!("grow volume {name}"));
+    if let Some(hold) = refusals.recent(&what) {
+        return Err(Failure::Refused(hold));
+    }
+    let larger = json!({"spec": {"resources": {"requests": {"storage": size}}}});
+    let outcome = owned::ensure(kubernetes, cluster, Some(claim), &meta, larger).await;
+    if let Err(Failure::Refused(hold)) = &outcome {
+        refusals.note(&what, hold);
+    }
+    outcome
+}
+
+/// The bytes that the claim asks for.
+pub(super) fn requested(claim: &PersistentVolumeClaim) -> Option<u64> {
+    let quantity = claim.spec.as_ref()?.resources.as_ref()?.requests.as_ref()?.get("storage")?;
+    Some(quantity.0.parse::<Quantity>().ok()?.bytes())
 }

@@ -5,12 +5,17 @@ use std::time::Duration;
 use api::{Medium, Reason, names};
 
 use super::rebuild;
-use crate::{Change, Entry, Founding, Hold, Member, Observation, Record, Response, Stage, Step, step::Ruling};
+use crate::{
+    Change, Entry, Founding, Hold, Member, Observation, Pod, Record, Response, Stage, Step, majority, step::Ruling,
+};
 
 /// A deleted cluster's objects normally go in seconds. After this long, their names are skipped instead.
 const LEFTOVERS_WAIT: Duration = Duration::from_secs(60);
 /// Founders that fail on their own are not discarded faster than this.
 const REFOUND_AFTER: Duration = Duration::from_secs(30);
+
+/// A formation takes less than this, so founders that are ready and still unheard are out of our reach.
+const BLIND_AFTER: Duration = Duration::from_secs(30);
 
 /// For a cluster with no record, or with the record of one that the user deleted.
 pub(super) fn begin(seen: &Observation) -> Ruling {
@@ -73,6 +78,15 @@ pub(super) fn complete(seen: &Observation) -> Ruling {
                 record.edit(&member.name, |entry| revoke(seen, member, entry));
             }
         });
+    }
+    // The kubelet's probe passes only with quorum, and a client that goes round the Service may have written.
+    let serving = seen.active().filter(|(member, _)| member.live_pod().is_some_and(Pod::probe_passes)).count();
+    if serving >= majority(seen.active().count()) {
+        if seen.unread_for < BLIND_AFTER || seen.members.iter().any(|member| member.status().is_some()) {
+            return Ok(None);
+        }
+        let message = "the kubelets find the founders ready, but the operator cannot reach them to let clients in";
+        return Err(Hold::new(Reason::EtcdUnreachable, message));
     }
     let Some(why) = why_refound(seen) else { return Ok(None) };
     Step::write(&seen.record, Change::Refound(why), |record| found(seen, record))

@@ -79,6 +79,7 @@ fn founders_are_discarded_only_while_the_cluster_has_not_formed() {
         ("but not in a tight loop",     lone().corrupt(0).after(29),                  "rest"),
         ("nor with healing off",        lone().self_heal_off().corrupt(0).after(30),  "rest"),
         ("they answer just in time",    lone().new_flags(),                           "record formation"),
+        ("they serve out of our sight", lone().unreachable(0).new_flags().after(30),  "wait: EtcdUnreachable"),
         ("it has formed",               lone().settled().corrupt(0).new_flags().after(3600), "rest"),
     ]);
     let token = |cluster: &Cluster| cluster.seen().record.founding.unwrap().token;

@@ -21,7 +21,8 @@ pub(super) fn correct(seen: &Observation, member: &Member, entry: &Entry) -> Rul
         return discard(Reason::PodLost);
     }
     let fault = seen.fault(member).map(|fault| fault.response);
-    let is_mendable = matches!(fault, Some(Response::NeedsFix | Response::ReplaceAfterRestarts));
+    let is_mendable = matches!(fault, Some(Response::NeedsFix | Response::ReplaceAfterRestarts))
+        || matches!(pod.container, Container::Blocked(Reason::Unschedulable, _));
     let has_never_run = pod.exit.is_none() && pod.container == Container::Creating && !member.node_is_lost();
     // A spec that has broken one member must not reach another that a single crash has taken down for a moment.
     let may_recover = pod.container == Container::Exited && seen.recent_restarts(member) < HOPELESS_RESTARTS;
@@ -30,6 +31,8 @@ pub(super) fn correct(seen: &Observation, member: &Member, entry: &Entry) -> Rul
     match entry.medium {
         _ if !is_due || entry.stage != Stage::Revoked => Ok(None),
         Medium::Pvc => discard(Reason::Rolling),
+        // Kubernetes may refuse the correction for good, and deleting the member is then the way out.
+        Medium::Memory if member.is_deleted() && seen.has_healthy_majority() => Ok(None),
         Medium::Memory => Ok(turn::is_correctable(seen, member).then(|| Step::CorrectInPlace(member.name.clone()))),
     }
 }

@@ -11,7 +11,7 @@ pub use cluster::{ClusterReport, cluster};
 pub use member::{MemberReport, member};
 pub use notes::note;
 
-use crate::{Container, Member, Observation};
+use crate::{Container, Member, Observation, majority};
 
 /// An election, or a crash that the kubelet has yet to report, looks like worse for this long.
 const DOUBT: Duration = Duration::from_secs(3);
@@ -45,9 +45,10 @@ fn is_vague(seen: &Observation, member: &Member) -> bool {
 /// Whether what we see may be an election or a late report, so that the status is best left as it is for a moment.
 pub fn is_in_doubt(seen: &Observation) -> bool {
     let members = || seen.active().map(|(member, _)| member);
-    let all_look_well = members().all(|member| !seen.is_down(member));
+    let looking_well = members().filter(|member| !seen.is_down(member)).count();
     let just_lost_sight = seen.record.is_formed() && seen.membership.is_none() && seen.unread_for < DOUBT;
-    all_look_well && (just_lost_sight || members().any(|member| is_vague(seen, member)))
+    (just_lost_sight && looking_well >= majority(members().count()))
+        || (looking_well == members().count() && members().any(|member| is_vague(seen, member)))
 }
 
 /// How much is going on in a cluster, which sets how often it is probed and its timers are checked.
