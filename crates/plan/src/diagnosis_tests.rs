@@ -130,7 +130,8 @@ fn a_corrected_spec_reaches_three_crashed_members_and_keeps_their_data() {
 #[test]
 fn a_memory_member_that_cannot_be_corrected_in_place_can_still_be_deleted() {
     let starved = voters(3).in_memory().oom_killed(1).restarted(1, 3).new_limits().deleted(1);
-    assert_eq!(crate::member::next(&starved.seen(), "demo-1").to_string(), "claim Remove demo-1 for Leaving");
+    let story = starved.story();
+    assert!(story.contains("remove 1") && !story.contains("in place"), "{story}");
 }
 
 #[test]

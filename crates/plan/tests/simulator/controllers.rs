@@ -64,14 +64,16 @@ impl World {
         let has_room = self.api.pods.values().filter(|pod| pod.node.is_some()).count() < self.room;
         let fits = |node: &usize| !self.api.nodes[*node].lost && pinned.is_none_or(|it| it == *node);
         let load = |node: &usize| self.api.pods.values().filter(|pod| pod.node == Some(*node)).count();
+        let is_tied = pinned.is_some_and(|node| self.api.nodes[node].lost);
+        let words = if is_tied { "volume node affinity conflict" } else { "anti-affinity" };
+        let blocked = Container::Blocked(Reason::Unschedulable, words.into());
         match (0..self.machines.len()).filter(fits).min_by_key(load).filter(|_| has_volume && has_room) {
             Some(node) => {
                 self.body(member).last_node = Some(node);
                 self.api.edit_pod(member, |pod| (pod.node, pod.state.container) = (Some(node), Container::Creating));
                 self.note(format_args!("scheduler: c-{member} goes to n{node}"));
             }
-            None if pod.state.container == Container::Creating => {
-                let blocked = Container::Blocked(Reason::Unschedulable, "anti-affinity".into());
+            None if pod.state.container != blocked => {
                 self.api.edit_pod(member, |pod| pod.state.container = blocked);
                 self.note(format_args!("scheduler: c-{member} fits nowhere"));
             }
