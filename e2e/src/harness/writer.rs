@@ -101,14 +101,14 @@ impl Cluster {
 /// The way to etcd: the client Service in the lab, and elsewhere, where no Service is routable, etcdctl in a Pod.
 enum Route {
     Service { dialer: Box<Dialer>, connection: Option<Box<Client>> },
-    Exec(Cluster),
+    Exec(Box<Cluster>),
 }
 
 impl Route {
     async fn to(cluster: &Cluster) -> Result<Self> {
         Ok(match cluster.ctx.lab() {
             Ok(_) => Self::Service { dialer: Box::new(cluster.dialer().await?), connection: None },
-            Err(_) => Self::Exec(cluster.clone()),
+            Err(_) => Self::Exec(Box::new(cluster.clone())),
         })
     }
 
