@@ -9,8 +9,8 @@ use crate::harness::{Ctx, Needs, Scenario, eventually};
 
 pub fn scenarios() -> Vec<Scenario> {
     let groups = [
-        on_both("heal-crash-loop", crash_loop, |it| it.any_version().quick().takes(25)),
-        vec![Scenario::new("heal-recent-restarts-only", recent_only).needs(Needs::Lab).any_version().takes(30)],
+        on_both("heal-crash-loop", crash_loop, |it| it.any_version().quick().takes(40)),
+        vec![Scenario::new("heal-recent-restarts-only", recent_only).needs(Needs::Lab).any_version().takes(45)],
     ];
     groups.into_iter().flatten().collect()
 }

@@ -14,8 +14,8 @@ use crate::{
 
 pub fn scenarios() -> Vec<Scenario> {
     let groups = [
-        on_both("heal-damaged-data", at_once, |it| it.quick().takes(45)),
-        on_both("heal-disabled", disabled, |it| it.any_version().takes(25)),
+        on_both("heal-damaged-data", at_once, |it| it.quick().takes(70)),
+        on_both("heal-disabled", disabled, |it| it.any_version().takes(40)),
     ];
     groups.into_iter().flatten().collect()
 }

@@ -11,9 +11,9 @@ use crate::harness::{Ctx, Needs, Scenario, during, eventually, kubectl};
 
 pub fn scenarios() -> Vec<Scenario> {
     let groups = [
-        vec![Scenario::new("gate-delete-all-members", all_members).pods(4).any_version().quick().takes(35)],
+        vec![Scenario::new("gate-delete-all-members", all_members).pods(4).any_version().quick().takes(55)],
         vec![Scenario::new("gate-delete-all-pods", all_pods).any_version().quick()],
-        on_both("gate-foreground-deletion", foreground, |it| it.needs(Needs::Nothing).any_version().quick().takes(30)),
+        on_both("gate-foreground-deletion", foreground, |it| it.needs(Needs::Nothing).any_version().quick().takes(45)),
         vec![Scenario::new("gate-deletion-protection", protection).pods(2).any_version().quick()],
     ];
     groups.into_iter().flatten().collect()

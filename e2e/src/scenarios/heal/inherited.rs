@@ -4,7 +4,7 @@
 use anyhow::{Context, Result, ensure};
 use api::{
     Medium, Reason,
-    condition::{AVAILABLE, READY},
+    condition::{AVAILABLE, READY, WAITING},
     names,
 };
 use k8s_openapi::api::core::v1::{Node, Pod, Secret};
@@ -15,7 +15,7 @@ use kube::{
 use serde_json::{Value, json};
 
 use super::{
-    expect::{Footprint, TIMER, names_runbook},
+    expect::{Footprint, names_runbook},
     trial::{Trial, on_both},
 };
 use crate::{
@@ -25,26 +25,28 @@ use crate::{
 
 pub fn scenarios() -> Vec<Scenario> {
     let groups = [
-        on_both("heal-out-of-memory", out_of_memory, |it| it.any_version().quick().takes(35)),
-        on_both("heal-bad-flag", bad_flag, |it| it.needs(Needs::Nothing).quick().takes(30)),
-        on_both("heal-missing-image", missing_image, |it| it.any_version().quick().takes(30)),
-        on_both("heal-missing-secret", missing_secret, |it| it.any_version().takes(35)),
-        on_both("heal-full-volume", full_volume, |it| it.takes(45)),
-        on_both("heal-wrong-permissions", wrong_permissions, |it| it.takes(45)),
+        on_both("heal-out-of-memory", out_of_memory, |it| it.any_version().quick().takes(55)),
+        on_both("heal-bad-flag", bad_flag, |it| it.needs(Needs::Nothing).quick().takes(45)),
+        on_both("heal-missing-image", missing_image, |it| it.any_version().quick().takes(45)),
+        on_both("heal-missing-secret", missing_secret, |it| it.any_version().takes(55)),
+        on_both("heal-full-volume", full_volume, |it| it.takes(70)),
+        on_both("heal-wrong-permissions", wrong_permissions, |it| it.takes(70)),
     ];
     groups.into_iter().flatten().collect()
 }
 
-/// Any other fault would be healed at the first restart, or within seconds.
+/// Any other crash would be healed at the first restart.
 async fn start(ctx: &Ctx, medium: Medium, mut spec: Value) -> Result<(Trial, Footprint)> {
-    spec["selfHeal"] = json!({"crashLoopRestarts": 1, "unresponsiveAfter": TIMER, "nodeLostAfter": TIMER});
+    spec["selfHeal"] = json!({"crashLoopRestarts": 1});
     let trial = Trial::start(ctx, medium, spec).await?;
     let before = trial.footprint().await?;
     Ok((trial, before))
 }
 
+/// A heal that was only waiting for a timer would say so.
 async fn is_kept(trial: &Trial, member: &str, cause: Reason, fix: &str) -> Result<()> {
-    let condition = trial.left_alone(member, cause).await?;
+    let condition = trial.diagnosed(member, cause).await?;
+    trial.member_reports(member, WAITING, "False", Reason::NotWaiting).await?;
     ensure!(condition.message.contains(fix), "the fix {fix:?} is not in {:?}", condition.message);
     names_runbook(&condition, cause)?;
     trial.writer.progress().await

@@ -26,7 +26,7 @@ const SOUND: [&str; 2] = ["node-4", "node-5"];
 
 pub fn scenarios() -> Vec<Scenario> {
     let all = [Scenario::new("heal-nodes-lost", lost).quick(), Scenario::new("heal-nodes-return", returning)];
-    all.into_iter().map(|scenario| scenario.needs(Needs::WholeLab).any_version().takes(70)).collect()
+    all.into_iter().map(|scenario| scenario.needs(Needs::WholeLab).any_version().takes(105)).collect()
 }
 
 /// A cluster with one member, the victim, on a node that is to fail.

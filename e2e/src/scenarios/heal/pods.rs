@@ -11,7 +11,7 @@ use crate::harness::{Ctx, Needs, Scenario, eventually};
 
 pub fn scenarios() -> Vec<Scenario> {
     let groups = [
-        on_both("heal-pod-lost", lost, |it| it.needs(Needs::Nothing).any_version().quick().takes(35)),
+        on_both("heal-pod-lost", lost, |it| it.needs(Needs::Nothing).any_version().quick().takes(55)),
         on_both("heal-pod-stuck", stuck, |it| it.needs(Needs::Nothing).any_version().quick()),
     ];
     groups.into_iter().flatten().collect()

@@ -11,7 +11,7 @@ use k8s_openapi::api::core::v1::Pod;
 use serde_json::json;
 
 use super::{
-    expect::{PAST_THE_TIMER, TIMER, names_runbook, outlast},
+    expect::{PAST_THE_TIMER, names_runbook, outlast},
     trial::{Trial, on_both},
 };
 use crate::{
@@ -21,9 +21,9 @@ use crate::{
 
 pub fn scenarios() -> Vec<Scenario> {
     let groups = [
-        on_both("gate-two-of-five", two_of_five, |it| it.pods(5).any_version().quick().takes(30)),
-        on_both("gate-two-of-three", two_of_three, |it| it.any_version().takes(45)),
-        on_both("gate-quorum-lost", quorum_lost, |it| it.quick().takes(30)),
+        on_both("gate-two-of-five", two_of_five, |it| it.pods(5).any_version().quick().takes(45)),
+        on_both("gate-two-of-three", two_of_three, |it| it.any_version().takes(70)),
+        on_both("gate-quorum-lost", quorum_lost, |it| it.quick().takes(45)),
         vec![Scenario::new("gate-all-memory-lost", all_memory_lost).pods(6).needs(Needs::Lab).any_version().quick()],
     ];
     groups.into_iter().flatten().collect()
@@ -57,7 +57,8 @@ async fn two_of_five(ctx: Ctx, medium: Medium) -> Result<()> {
 }
 
 async fn two_of_three(ctx: Ctx, medium: Medium) -> Result<()> {
-    let trial = Trial::start(&ctx, medium, json!({"selfHeal": {"unresponsiveAfter": TIMER}})).await?;
+    let trial = Trial::start(&ctx, medium, json!({})).await?;
+    trial.be_hasty().await?;
     let ((survivor, victims), before) = (trial.roles().await?, trial.footprint().await?);
     let mut damage = together(&trial, &victims, async |target| target.damage_wal_for_now().await).await?;
     for victim in &victims {
@@ -68,6 +69,7 @@ async fn two_of_three(ctx: Ctx, medium: Medium) -> Result<()> {
     trial.untouched_since(&before).await?;
     ensure!(trial.restarts(&survivor).await? == 0, "the survivor was restarted");
 
+    trial.be_patient().await?;
     // The data that was not deleted brings the quorum back, and the gate then lets the other member go.
     damage.remove(0).end().await?;
     trial.replaced(&victims[1], Reason::DataCorrupt).await?;
@@ -75,16 +77,17 @@ async fn two_of_three(ctx: Ctx, medium: Medium) -> Result<()> {
 }
 
 async fn quorum_lost(ctx: Ctx, medium: Medium) -> Result<()> {
-    let trial = Trial::start(&ctx, medium, json!({"selfHeal": {"unresponsiveAfter": TIMER}})).await?;
+    let trial = Trial::start(&ctx, medium, json!({})).await?;
+    trial.be_hasty().await?;
     let ((survivor, victims), before) = (trial.roles().await?, trial.footprint().await?);
     let survivors_pod = trial.pod_uid(&survivor).await?;
     let cuts = together(&trial, &victims, async |target| target.isolate().await).await?;
     stays_down(&trial, Reason::QuorumLost).await?;
-    trial.diagnosed(&survivor, Reason::QuorumLost).await?;
+    trial.member_reports(&survivor, READY, "False", Reason::QuorumLost).await?;
+    ctx.event(&trial.name, Reason::QuorumLost).await?;
     trial.untouched_since(&before).await?;
 
-    // Members find each other at their own pace, and the last is not to be healed for that.
-    trial.heal_with(json!({"unresponsiveAfter": "1m"})).await?;
+    trial.be_patient().await?;
     if medium == Medium::Pvc {
         // The filters go with the Pods, so the quorum returns only if the operator makes new Pods without one.
         try_join_all(victims.iter().map(|victim| ctx.delete::<Pod>(victim))).await?;

@@ -14,8 +14,8 @@ use crate::{
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
-        Scenario::new("heal-back-off-and-stop", back_off).needs(Needs::Lab).any_version().quick().takes(45),
-        Scenario::new("heal-kept-volumes", kept_volumes).needs(Needs::Lab).any_version().takes(30),
+        Scenario::new("heal-back-off-and-stop", back_off).needs(Needs::Lab).any_version().quick().takes(70),
+        Scenario::new("heal-kept-volumes", kept_volumes).needs(Needs::Lab).any_version().takes(45),
     ]
 }
 

@@ -9,7 +9,7 @@ use kube::{Api, api::ListParams};
 use serde_json::json;
 
 use super::{
-    expect::{Footprint, PAST_THE_TIMER, TIMER, names_runbook, outlast},
+    expect::{Footprint, PAST_THE_TIMER, names_runbook, outlast},
     trial::{Trial, address, on_both},
 };
 use crate::{
@@ -19,20 +19,20 @@ use crate::{
 
 pub fn scenarios() -> Vec<Scenario> {
     let groups = [
-        on_both("slow-loading", loading, |it| it.quick().takes(25)),
-        on_both("slow-cpu", starved_cpu, |it| it.any_version().takes(35)),
-        vec![Scenario::new("slow-disk", starved_disk).needs(Needs::Lab).quick().takes(25)],
+        on_both("slow-loading", loading, |it| it.quick().takes(40)),
+        on_both("slow-cpu", starved_cpu, |it| it.any_version().takes(55)),
+        vec![Scenario::new("slow-disk", starved_disk).needs(Needs::Lab).quick().takes(40)],
         vec![Scenario::new("slow-defragmentation", defragmenting).needs(Needs::Lab)],
-        vec![Scenario::new("slow-dns-down", dns_down).needs(Needs::WholeLab).takes(25)],
-        on_both("heal-operator-cut-off", operator_cut_off, |it| it.any_version().quick().takes(30)),
+        vec![Scenario::new("slow-dns-down", dns_down).needs(Needs::WholeLab).takes(40)],
+        on_both("heal-operator-cut-off", operator_cut_off, |it| it.any_version().quick().takes(45)),
     ];
     groups.into_iter().flatten().collect()
 }
 
 /// A cluster that would heal a dead member within seconds, its footprint, and a follower.
 async fn start(ctx: &Ctx, medium: Medium) -> Result<(Trial, Footprint, String)> {
-    let policy = json!({"unresponsiveAfter": TIMER, "nodeLostAfter": TIMER});
-    let trial = Trial::start(ctx, medium, json!({"selfHeal": policy})).await?;
+    let trial = Trial::start(ctx, medium, json!({})).await?;
+    trial.be_hasty().await?;
     let (before, follower) = (trial.footprint().await?, trial.follower().await?);
     Ok((trial, before, follower))
 }
@@ -56,6 +56,7 @@ async fn loading(ctx: Ctx, medium: Medium) -> Result<()> {
     let (trial, before, victim) = start(&ctx, medium).await?;
     let stall = trial.target(&victim).await?.stall_loading().await?;
     trial.left_alone(&victim, Reason::Loading).await?;
+    trial.be_patient().await?;
     stall.end().await?;
     recovers(trial, &before, &victim, 1).await
 }
@@ -66,6 +67,7 @@ async fn starved_cpu(ctx: Ctx, medium: Medium) -> Result<()> {
     trial.heal_with(json!({"unresponsiveAfter": "10s"})).await?;
     let starving = trial.target(&victim).await?.starve_cpu(8)?;
     is_borne(&trial, &victim, Duration::from_secs(14)).await?;
+    trial.be_patient().await?;
     starving.end().await?;
     recovers(trial, &before, &victim, 0).await
 }
@@ -74,6 +76,7 @@ async fn starved_disk(ctx: Ctx) -> Result<()> {
     let (trial, before, victim) = start(&ctx, Medium::Pvc).await?;
     let starving = trial.target(&victim).await?.starve_disk(4 << 10)?;
     is_borne(&trial, &victim, PAST_THE_TIMER).await?;
+    trial.be_patient().await?;
     starving.end().await?;
     recovers(trial, &before, &victim, 0).await
 }
@@ -86,6 +89,7 @@ async fn defragmenting(ctx: Ctx) -> Result<()> {
     let starving = trial.target(&victim).await?.starve_disk(128 << 10)?;
     let watch = async {
         trial.left_alone(&victim, Reason::Defragmenting).await?;
+        trial.be_patient().await?;
         starving.end().await
     };
     tokio::try_join!(async { client.defragment().await.context("defragmenting") }, watch)?;
@@ -99,7 +103,8 @@ async fn dns_down(ctx: Ctx) -> Result<()> {
     let restart = async |(trial, _, victim): &(Trial, Footprint, String)| {
         trial.target(victim).await?.kill().await?;
         names_runbook(&trial.left_alone(victim, Reason::DnsUnavailable).await?, Reason::DnsUnavailable)?;
-        trial.writer.progress().await
+        trial.writer.progress().await?;
+        trial.be_patient().await
     };
     tokio::try_join!(restart(&pvc), restart(&memory))?;
     outage.end().await?;

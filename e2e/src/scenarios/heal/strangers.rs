@@ -13,8 +13,8 @@ use crate::{
 
 pub fn scenarios() -> Vec<Scenario> {
     let groups = [
-        on_both("heal-foreign-data", foreign, |it| it.pods(5).takes(45)),
-        on_both("heal-removed-by-hand", removed, |it| it.needs(Needs::Nothing).quick().takes(25)),
+        on_both("heal-foreign-data", foreign, |it| it.pods(5).takes(70)),
+        on_both("heal-removed-by-hand", removed, |it| it.needs(Needs::Nothing).quick().takes(40)),
         vec![Scenario::new("heal-orphan", orphan).any_version().quick()],
     ];
     groups.into_iter().flatten().collect()

@@ -7,6 +7,7 @@ use api::Medium;
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::{Value, json};
 
+use super::expect::TIMER;
 use crate::{
     faults::Target,
     harness::{Cluster, Ctx, Needs, Scenario, Writer, eventually},
@@ -82,6 +83,16 @@ impl Trial {
             (observed == cluster.metadata.generation).then_some(()).with_context(|| format!("it is at {observed:?}"))
         })
         .await
+    }
+
+    /// From now on a member that is frozen or cut off is healed within seconds.
+    pub async fn be_hasty(&self) -> Result<()> {
+        self.heal_with(json!({"unresponsiveAfter": TIMER})).await
+    }
+
+    /// For a recovery: a member can be without its peers for as long as DNS caches their old addresses.
+    pub async fn be_patient(&self) -> Result<()> {
+        self.heal_with(json!({"unresponsiveAfter": "1m"})).await
     }
 
     /// Makes the database, and the log that a learner has to copy, this much larger.

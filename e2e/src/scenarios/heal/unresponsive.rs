@@ -12,9 +12,9 @@ pub fn scenarios() -> Vec<Scenario> {
         on_both(
             "heal-frozen",
             |ctx, medium| restart_then_replace(ctx, medium, Reason::Unresponsive),
-            |it| it.any_version().quick().takes(45),
+            |it| it.any_version().quick().takes(70),
         ),
-        on_both("heal-isolated", |ctx, medium| restart_then_replace(ctx, medium, Reason::Isolated), |it| it.takes(45)),
+        on_both("heal-isolated", |ctx, medium| restart_then_replace(ctx, medium, Reason::Isolated), |it| it.takes(70)),
     ];
     groups.into_iter().flatten().collect()
 }

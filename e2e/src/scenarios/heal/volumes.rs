@@ -13,7 +13,7 @@ use super::trial::Trial;
 use crate::harness::{Ctx, Needs, Scenario};
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![Scenario::new("heal-volume-lost", lost).needs(Needs::Lab).any_version().quick().takes(30)]
+    vec![Scenario::new("heal-volume-lost", lost).needs(Needs::Lab).any_version().quick().takes(45)]
 }
 
 async fn lost(ctx: Ctx) -> Result<()> {
