@@ -81,7 +81,6 @@ spec:
                     - Always
                     - IfNotPresent
                     - Never
-                    - null
                     nullable: true
                     type: string
                   pullSecrets:

@@ -925,7 +925,6 @@ spec:
                     - debug
                     - info
                     - warn
-                    - null
                     nullable: true
                     type: string
                   nodeSelector:
@@ -1093,7 +1092,6 @@ spec:
                 - PVC
                 - Memory
                 - ""
-                - null
                 nullable: true
                 type: string
               memberID:
@@ -1119,7 +1117,6 @@ spec:
                 - Leaving
                 - Paused
                 - Failed
-                - null
                 nullable: true
                 type: string
               podUID:
@@ -1141,7 +1138,6 @@ spec:
                 - Leader
                 - Follower
                 - Learner
-                - null
                 nullable: true
                 type: string
               version:

@@ -30,6 +30,10 @@ fn tidy(schema: &mut Value) {
     if fields.get("default").is_some_and(Value::is_object) {
         fields.insert("default".into(), json!({}));
     }
+    // kubectl's own validation refuses a null among the values.
+    if let Some(Value::Array(values)) = fields.get_mut("enum") {
+        values.retain(|value| !value.is_null());
+    }
     // A doc comment is wrapped for the source file; `kubectl explain` wraps for the terminal.
     if let Some(Value::String(text)) = fields.get_mut("description") {
         *text = text.split("\n\n").map(|paragraph| paragraph.replace('\n', " ")).collect::<Vec<_>>().join("\n\n");

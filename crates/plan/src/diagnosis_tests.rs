@@ -230,6 +230,13 @@ fn a_frozen_or_cut_off_member_is_restarted_and_then_replaced() {
 }
 
 #[test]
+fn no_timer_is_so_short_that_a_dns_outage_passes_for_being_cut_off() {
+    let hasty = voters(3).wish(|wish| wish.self_heal.unresponsive_after = api::Span::from_secs(1)).isolated(1);
+    assert_eq!(hasty.clone().after(9).story(), WAIT);
+    assert_ne!(hasty.after(10).story(), WAIT);
+}
+
+#[test]
 fn slow_is_not_dead() {
     for medium in [Pvc, Memory] {
         for (trouble, expected) in SLOW {

@@ -8,6 +8,8 @@ use crate::{Fault, HealEntry, Hold, Member, Observation, Response, Verb};
 
 /// A Pod's status can name, for a moment, an address that another Pod has taken.
 const SURE_AFTER: Duration = Duration::from_secs(5);
+/// etcd logs a failed lookup only every five seconds. Until then, a DNS outage looks like being cut off.
+const DNS_SHOWS_AFTER: Duration = Duration::from_secs(10);
 const FIRST_BACK_OFF: Duration = Duration::from_secs(5);
 /// The number of fresh members in a row that may fail in the same way before the last is left as it is.
 const GIVE_UP_AT: u32 = 3;
@@ -26,6 +28,7 @@ pub(crate) fn due(seen: &Observation, member: &Member) -> Result<Option<HealActi
         }
         Response::RestartThenReplace => (HealAction::Replace, policy.unresponsive_after.0),
     };
+    let wait = if fault.reason == Reason::Isolated { wait.max(DNS_SHOWS_AFTER) } else { wait };
     let verb = if action == HealAction::Restart { "restart" } else { "replace" };
     let hold =
         |reason, why: String| Err(Hold::new(reason, format!("wants to {verb} it for {}, but {why}", fault.reason)));

@@ -38,7 +38,8 @@ pub(super) async fn write(context: &Context, sight: &Sight, name: &str, hold: Op
     conditions::write(&context.kubernetes, object, &before, &after).await?;
 
     let is_fault = seen.fault(member).is_some_and(|fault| fault.reason == report.ready.reason);
-    let needs_person = report.waiting.reason.runbook().is_some();
+    // Every successor waits a moment for its predecessor's removal, and that voter has an Event of its own.
+    let needs_person = report.waiting.reason.runbook().is_some() && report.waiting.reason != Reason::VoterUnhealthy;
     for (type_, verdict, is_news) in
         [(condition::READY, &report.ready, is_fault), (condition::WAITING, &report.waiting, needs_person)]
     {

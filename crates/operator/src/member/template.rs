@@ -211,7 +211,10 @@ pub(super) mod tests {
     /// If this fails, the new operator would restart every member of every cluster.
     #[test]
     fn the_digests_of_the_default_spec_never_change() {
-        assert_eq!(with_blueprint(json!({}), |it| to_annotation(it.template())), "666707322eaa01cc.89d83e2a45724432.c79858f002fa4293");
+        assert_eq!(
+            with_blueprint(json!({}), |it| to_annotation(it.template())),
+            "666707322eaa01cc.89d83e2a45724432.c79858f002fa4293"
+        );
     }
 
     #[test]

@@ -80,6 +80,8 @@ pub(super) fn state(seen: &Observation, member: &Member, entry: &Entry) -> (Reas
         (Reason::WaitingToJoin, "its Pod is held until it has been added as a learner")
     } else if seen.listed(member).is_some_and(|it| it.learner) && member.answers() {
         (Reason::CatchingUp, "it is a learner, and is promoted once it has caught up")
+    } else if seen.is_blind() {
+        (Reason::EtcdUnreachable, "the operator cannot read etcd's membership")
     } else if seen.membership.is_none() && member.answers() {
         (Reason::QuorumLost, "it runs, but the cluster has no quorum")
     } else {
