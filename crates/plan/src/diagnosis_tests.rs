@@ -232,8 +232,8 @@ fn a_frozen_or_cut_off_member_is_restarted_and_then_replaced() {
 #[test]
 fn no_timer_is_so_short_that_a_dns_outage_passes_for_being_cut_off() {
     let hasty = voters(3).wish(|wish| wish.self_heal.unresponsive_after = api::Span::from_secs(1)).isolated(1);
-    assert_eq!(hasty.clone().after(9).story(), WAIT);
-    assert_ne!(hasty.after(10).story(), WAIT);
+    assert!(hasty.clone().after(9).story().starts_with("wait"));
+    assert!(hasty.after(10).story().contains("delete pod 1"));
 }
 
 #[test]
