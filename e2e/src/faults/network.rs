@@ -9,7 +9,8 @@ use api::names::PEER_PORT;
 
 use super::{Fault, Target, lab};
 
-/// What becomes of the peer traffic that a voter sends to a newcomer.
+/// What becomes of the peer traffic that a voter sends to a newcomer. The connections that each of the two opens
+/// have an allowance of their own.
 #[derive(Clone, Copy, Debug)]
 pub enum Throttle {
     /// Connections are refused, so the newcomer cannot start.
@@ -44,9 +45,8 @@ impl Target {
         };
         let rules = [
             format!("{} accept", addresses("daddr", known)?),
-            "meta l4proto != tcp accept".to_owned(),
-            format!("tcp sport != {PEER_PORT} tcp dport != {PEER_PORT} accept"),
-            hindrance,
+            format!("tcp sport {PEER_PORT} {hindrance}"),
+            format!("tcp dport {PEER_PORT} {hindrance}"),
         ];
         self.filter(&[], &rules).await
     }
