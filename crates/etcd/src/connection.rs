@@ -98,7 +98,8 @@ impl Connection {
         let listed = reply.members().iter().map(|member| Listed {
             id: member.id(),
             peer_urls: member.peer_urls().to_vec(),
-            started: !member.name().is_empty(),
+            // A founder has its name from the start. Client URLs are listed only once the member itself has run.
+            started: !member.client_urls().is_empty(),
             learner: member.is_learner(),
         });
         Ok(listed.collect())

@@ -203,7 +203,8 @@ impl Etcd {
             let listed = client.member_list().await?;
             let members = listed.members().iter().filter_map(|member| {
                 let place = (0..PLACES).find(|place| member.peer_urls() == [self.url(*place, PEER_PORT)])?;
-                let (id, is_learner, has_started) = (member.id(), member.is_learner(), !member.name().is_empty());
+                let (id, is_learner, has_started) =
+                    (member.id(), member.is_learner(), !member.client_urls().is_empty());
                 Some(Member { place, id, is_learner, is_leader: id == status.leader(), has_started })
             });
             return Ok((client, members.collect()));

@@ -5,13 +5,13 @@ use api::{Medium, Reason, condition::*};
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use serde_json::json;
 
-use super::support::WRONG_REPOSITORY;
-use crate::harness::{Ctx, Scenario, eventually};
+use super::{member_deletion::seats, support::WRONG_REPOSITORY};
+use crate::harness::{Ctx, Needs, Scenario, eventually};
 
 pub fn scenarios() -> Vec<Scenario> {
-    [Medium::Pvc, Medium::Memory]
-        .map(|medium| Scenario::on(medium, "failed-formation", corrected).any_version().takes(18))
-        .into()
+    let failed = |medium| Scenario::on(medium, "failed-formation", corrected).any_version().takes(18);
+    let missed = Scenario::new("missed-formation", straggler).needs(Needs::Lab).takes(50);
+    vec![failed(Medium::Pvc), failed(Medium::Memory), missed]
 }
 
 async fn corrected(ctx: Ctx, medium: Medium) -> Result<()> {
@@ -39,4 +39,14 @@ async fn corrected(ctx: Ctx, medium: Medium) -> Result<()> {
         Ok(())
     })
     .await
+}
+
+/// etcd lists a founder by name before it has ever run, so this one must not be taken to have started.
+async fn straggler(ctx: Ctx) -> Result<()> {
+    let cluster = ctx.create("demo", json!({"pod": seats("demo", 2)})).await?;
+    ctx.event("demo", Reason::MissedFormation).await?;
+    cluster.reports(AVAILABLE, "True", Reason::QuorumAvailable).await?;
+    cluster.patch(json!({"replicas": 2})).await?;
+    cluster.ready().await?;
+    cluster.verify(cluster.writer().await?).await
 }

@@ -40,7 +40,7 @@ async fn successor_first(ctx: Ctx) -> Result<()> {
 }
 
 /// Pod options that allow one member on each of the first `count` nodes, and none elsewhere.
-fn seats(name: &str, count: usize) -> Value {
+pub fn seats(name: &str, count: usize) -> Value {
     let nodes: Vec<_> = (1..=count).map(|number| format!("node-{number}")).collect();
     let hostname = "kubernetes.io/hostname";
     let among = json!({"matchExpressions": [{"key": hostname, "operator": "In", "values": nodes}]});
