@@ -208,18 +208,17 @@ pub fn may_stop(seen: &Observation, target: &Member, verb: Verb, cause: Reason) 
 /// and still there is no quorum, a corrected spec is the way out: one member at a time, the least advanced first.
 pub(crate) fn is_next_without_quorum(seen: &Observation, target: &Member) -> bool {
     let wait = seen.wish.self_heal.unresponsive_after.0;
-    let members = || seen.active().filter(|(_, entry)| entry.stage == Stage::Revoked).map(|(member, _)| member);
     let runs_in_vain = |member: &Member| match member.live_pod().map(|pod| &pod.container) {
         Some(Container::Running { since, ready: false }) => {
             member.has_leader() == Some(false) && !member.lookups_fail && seen.since(*since) >= wait
         }
         _ => false,
     };
-    let next = members().filter(|member| member.is_outdated()).min_by_key(|member| member.applied());
+    let next = seen.with_data().filter(|member| member.is_outdated()).min_by_key(|member| member.applied());
     seen.membership.is_none()
         && seen.unread_for >= wait
         && seen.record.claims.iter().all(|claim| claim.member == target.name)
-        && members().all(runs_in_vain)
+        && seen.with_data().all(runs_in_vain)
         && next.is_some_and(|next| next.name == target.name)
 }
 

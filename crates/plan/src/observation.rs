@@ -103,6 +103,11 @@ impl Observation {
         entered.filter(|(_, entry)| entry.stage != Stage::Out)
     }
 
+    /// The members that have had data, and so never start empty.
+    pub(crate) fn with_data(&self) -> impl Iterator<Item = &Member> {
+        self.active().filter(|(_, entry)| entry.stage == Stage::Revoked).map(|(member, _)| member)
+    }
+
     pub fn serial(&self, member: &Member) -> Option<u32> {
         names::serial(&self.wish.name, &member.name)
     }
@@ -184,10 +189,9 @@ impl Observation {
 
     /// We read no membership, yet the kubelets find a majority ready and no member says that it lacks a leader.
     pub fn is_blind(&self) -> bool {
-        let with_data = || self.active().filter(|(_, entry)| entry.stage == Stage::Revoked).map(|(member, _)| member);
         self.membership.is_none()
-            && with_data().filter(|member| !self.is_down(member)).count() >= majority(with_data().count())
-            && !with_data().any(|member| member.has_leader() == Some(false))
+            && self.with_data().filter(|member| !self.is_down(member)).count() >= majority(self.with_data().count())
+            && !self.with_data().any(|member| member.has_leader() == Some(false))
     }
 
     /// Members that etcd lists and the roster does not.

@@ -76,7 +76,7 @@ fn members_refusal(sight: &Sight) -> Option<Hold> {
         let waiting =
             conditions::find(&sight.objects.member(&member.name)?.status.as_ref()?.conditions, condition::WAITING)?;
         let reason = [Reason::ObjectRefused, Reason::NameTaken].into_iter().find(|it| it.as_str() == waiting.reason)?;
-        Some(Hold::new(reason, waiting.message.split(". See docs/").next().unwrap_or_default()))
+        Some(Hold::new(reason, report::without_runbook(&waiting.message)))
     })
 }
 

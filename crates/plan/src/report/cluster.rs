@@ -1,6 +1,6 @@
 use api::Reason;
 
-use super::{Verdict, member::state};
+use super::{Verdict, member::state, without_runbook};
 use crate::{Hold, Member, Observation, Response, Stage, cluster::turn, member};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,7 +47,6 @@ fn available(seen: &Observation, hold: Option<&Hold>, ready: usize) -> Verdict {
         let is_lost = |reason| matches!(reason, Reason::PodLost | Reason::DataLost | Reason::VolumeLost);
         seen.fault(member).is_some_and(|fault| fault.response == Response::Replace && is_lost(fault.reason))
     };
-    let with_data = || seen.active().filter(|(_, entry)| entry.stage == Stage::Revoked).map(|(member, _)| member);
     if let Some(hold) = hold.filter(|hold| hold.reason == Reason::RecordMissing) {
         no(hold.reason, &hold.message)
     } else if seen.record.parked || (seen.wish.replicas == 0 && !seen.record.is_formed()) {
@@ -62,10 +61,10 @@ fn available(seen: &Observation, hold: Option<&Hold>, ready: usize) -> Verdict {
     } else if seen.is_blind() {
         let message = "the kubelets find etcd ready, but the operator cannot reach it, and so changes nothing";
         Verdict { status: None, ..no(Reason::EtcdUnreachable, message) }
-    } else if with_data().all(has_lost_data) {
+    } else if seen.with_data().all(has_lost_data) {
         no(Reason::AllDataLost, "every member has lost its data, and the cluster will not come back empty")
     } else {
-        let down = with_data().filter(|member| !member.answers()).map(|member| member.name.as_str());
+        let down = seen.with_data().filter(|member| !member.answers()).map(|member| member.name.as_str());
         let down = down.collect::<Vec<_>>().join(", ");
         let detail =
             if down.is_empty() { "the members do not reach each other".into() } else { format!("down: {down}") };
@@ -88,10 +87,8 @@ fn trouble(seen: &Observation, hold: Option<&Hold>, available: &Verdict, holds: 
     };
     let needs_fix = faults().find(|(_, fault)| fault.response == Response::NeedsFix);
     let stuck = holds.iter().find(|(_, hold)| matches!(hold.reason, HealingStopped | NoRoom));
-    let outage = matches!(available.reason, QuorumLost | AllDataLost | EtcdUnreachable).then(|| {
-        let message = available.message.split(". See docs/").next().unwrap_or_default();
-        (available.reason, message.to_owned())
-    });
+    let outage = matches!(available.reason, QuorumLost | AllDataLost | EtcdUnreachable)
+        .then(|| (available.reason, without_runbook(&available.message).to_owned()));
     (stuck.map(|(member, hold)| named(member, hold.reason, &hold.message)))
         .or(needs_fix.map(|(member, fault)| named(member, fault.reason, &fault.detail)))
         .or(outage)

@@ -16,6 +16,8 @@ use crate::{Container, Member, Observation, majority};
 /// An election, or a crash that the kubelet has yet to report, looks like worse for this long.
 const DOUBT: Duration = Duration::from_secs(3);
 
+const SEE_RUNBOOK: &str = ". See docs/operations.md#";
+
 /// One condition, without its type and times.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Verdict {
@@ -29,10 +31,15 @@ impl Verdict {
     pub fn new(status: bool, reason: Reason, message: impl Into<String>) -> Self {
         let mut message = message.into();
         if let Some(anchor) = reason.runbook() {
-            message = format!("{}. See docs/operations.md#{anchor}", message.trim_end_matches('.'));
+            message = format!("{}{SEE_RUNBOOK}{anchor}", message.trim_end_matches('.'));
         }
         Self { status: Some(status), reason, message }
     }
+}
+
+/// A verdict's message as it was before the link was added, to be quoted in another.
+pub fn without_runbook(message: &str) -> &str {
+    message.split_once(SEE_RUNBOOK).map_or(message, |(said, _)| said)
 }
 
 fn is_vague(seen: &Observation, member: &Member) -> bool {
