@@ -8,6 +8,7 @@ pub fn crds() -> [(&'static str, Value); 2] {
     let mut cluster = json!(EtcdCluster::crd());
     let root = &mut cluster["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
     root["properties"]["spec"]["default"] = json!({});
+    crate::tls::add_port_rules(&mut root["properties"]["spec"]["properties"]["tls"]);
     root["x-kubernetes-validations"] = json!([
         {
             "rule": format!("size(self.metadata.name) <= {MAX_CLUSTER_NAME}"),

@@ -29,5 +29,5 @@ pub use self_heal::SelfHeal;
 pub use span::Span;
 pub use status::{EtcdClusterStatus, EtcdMemberStatus, Heal, HealAction, Phase, Role, condition};
 pub use storage::{Medium, Storage, WhenDeleted};
-pub use tls::{ClientTls, PeerTls, Tls, TlsMode};
+pub use tls::{CertificateStatus, ClientTls, IssuerRef, PortTls, Tls, TlsMode, TlsStage, TlsStatus};
 pub use version::Version;

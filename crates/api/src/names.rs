@@ -77,6 +77,16 @@ pub fn peer_ca_secret(cluster: &str) -> String {
     format!("{cluster}-peerca")
 }
 
+/// The cert-manager Certificate behind one of the three Secrets above, and the Secret that cert-manager writes for it.
+pub fn issued(secret: &str) -> String {
+    format!("{secret}-issued")
+}
+
+/// The name that a client's certificate must carry where its CA also issues for others. Nothing resolves it.
+pub fn client_name(cluster: &str, namespace: &str) -> String {
+    format!("client.{}", service_host(cluster, namespace))
+}
+
 /// The client Service's DNS name. It leaves the cluster domain to the resolver's search path.
 pub fn service_host(cluster: &str, namespace: &str) -> String {
     format!("{cluster}.{namespace}.svc")

@@ -63,6 +63,10 @@ reasons! {
     Rolling,
     /// A member is being restarted or replaced.
     Replacing,
+    /// A CA is being rotated, or a port's TLS settings are being changed.
+    ChangingTls,
+    /// cert-manager has not issued a certificate yet.
+    CertificatePending => "certificatepending",
 
     // Faults that replacing the member cures.
     /// etcd cannot read its log or its database.
@@ -165,7 +169,9 @@ reasons! {
     InvalidSpec => "invalidspec",
     /// The EtcdMember was not made by the operator.
     NotInRoster => "notinroster",
-    /// The Secret of a CA that the members trust is missing or damaged.
+    /// A certificate from the user or from cert-manager cannot be used.
+    CertificateInvalid => "certificateinvalid",
+    /// A certificate is gone or has expired, and no CA that the running members trust can issue another.
     CertificateAuthorityMissing => "certificateauthoritymissing",
     /// etcd cannot move from the running version to the one in the spec.
     UnsupportedVersionChange => "unsupportedversionchange",

@@ -2,7 +2,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Medium;
+use crate::{Medium, TlsStatus};
 
 /// The types of the conditions.
 pub mod condition {
@@ -39,6 +39,8 @@ pub struct EtcdClusterStatus {
     pub cluster_id: Option<String>,
     /// The name of the member that leads.
     pub leader: Option<String>,
+    /// The certificates in use, and how far a change of them has come. Absent without TLS.
+    pub tls: Option<TlsStatus>,
     /// The latest heals, oldest first.
     #[serde(default)]
     pub heals: Vec<Heal>,
