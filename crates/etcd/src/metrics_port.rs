@@ -60,6 +60,13 @@ pub async fn until_open(address: SocketAddr) {
     }
 }
 
+/// Returns once the member serves a linearizable read.
+pub async fn until_in_step(address: SocketAddr) {
+    while !reads_linearizably(address).await {
+        sleep(KNOCK_EVERY).await;
+    }
+}
+
 pub async fn pulse(address: SocketAddr) -> Pulse {
     // A starved member may not manage its metrics in time, but any reply at all shows that it is not frozen.
     match tokio::join!(get(address, "/metrics"), get(address, "/pulse")) {

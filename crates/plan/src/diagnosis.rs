@@ -8,6 +8,8 @@ use crate::{Container, Entry, Exit, Member, Observation, Pod, Pulse, Stage, last
 
 /// A member that has just started is not yet expected to answer, or to have found its peers.
 const START_UP: Duration = Duration::from_secs(5);
+/// One that has a leader may still spend seven seconds on its announcement before it opens its client port.
+pub const ANNOUNCING: Duration = Duration::from_secs(12);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
@@ -135,8 +137,10 @@ fn symptom(seen: &Observation, member: &Member, entry: &Entry) -> Finding {
     if seen.is_healthy(member) {
         return None;
     }
+    let is_announcing = member.status().is_none() && member.has_leader() == Some(true) && pod.probe_passes();
+    let start_up = if is_announcing { ANNOUNCING } else { START_UP };
     match &pod.container {
-        Container::Running { since, .. } if seen.since(*since) < START_UP && !seen.is_foreign(member) => {
+        Container::Running { since, .. } if seen.since(*since) < start_up && !seen.is_foreign(member) => {
             pod.exit.as_ref().and_then(inherited)
         }
         Container::Running { .. } => while_running(seen, member, pod),

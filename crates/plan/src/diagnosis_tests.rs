@@ -65,6 +65,19 @@ fn a_fatal_fault_is_replaced_at_the_first_failed_start() {
 }
 
 #[test]
+fn a_member_that_waits_out_its_announcement_is_not_called_unreachable() {
+    let starting = || {
+        let since = voters(3).seen().now;
+        voters(3)
+            .unreachable(1)
+            .announcing(1)
+            .pod(1, |pod| pod.container = crate::Container::Running { since, ready: true })
+    };
+    assert_eq!(cause(&starting().after(8), 1), "none");
+    assert_eq!(cause(&starting().after(13), 1), "EtcdUnreachable");
+}
+
+#[test]
 fn a_member_that_is_not_ours_any_more_serves_nobody_and_is_replaced() {
     for medium in [Pvc, Memory] {
         let removed = voters(3).on(medium).removed_by_hand(1);

@@ -143,7 +143,8 @@ pub struct Node {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Answer {
-    /// What it said on the client port. A member that started without quorum says nothing there.
+    /// What it said on the client port. A member says nothing there until it has applied its own announcement: never
+    /// without quorum, and only after a timeout of seven seconds if the announcement reached it inside a snapshot.
     pub status: Option<Status>,
     /// What it said on the metrics port. Asked only of a member that is not in step.
     pub pulse: Option<Pulse>,
@@ -180,6 +181,8 @@ pub struct Vitals {
     pub applied: u64,
     pub defragmenting: bool,
     pub receiving_snapshot: bool,
+    /// It just served a linearizable read on this port. Asked only of a learner that has just started.
+    pub in_step: bool,
 }
 
 /// A member in etcd's own list.

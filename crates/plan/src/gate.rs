@@ -115,7 +115,10 @@ pub fn may_add(seen: &Observation, target: &Member) -> Result<Permit<Add>, Hold>
 /// takes the majority from no other step.
 pub fn may_promote(seen: &Observation, target: &Member) -> Result<Permit<Promote>, Hold> {
     let count = count(seen, &target.name)?;
-    let listed = seen.listed(target).filter(|_| seen.is_healthy(target));
+    // The metrics port has no TLS and gives no cluster ID, so its word is enough only where quorum will not rest on it.
+    let is_needed = count.others < majority(count.voters + 1);
+    let has_caught_up = seen.is_healthy(target) || (!is_needed && seen.is_in_step_by_its_vitals(target));
+    let listed = seen.listed(target).filter(|_| has_caught_up);
     let listed = listed.ok_or_else(|| Hold::new(Reason::CatchingUp, "it has not caught up with the leader"))?;
     let revoked_in_record = seen.entry(target).is_some_and(|entry| entry.stage == Stage::Revoked);
     let revoked_on_pod = target.live_pod().and_then(|pod| pod.ticket.as_ref()).is_some_and(|it| it.is_revoked());
@@ -128,7 +131,7 @@ pub fn may_promote(seen: &Observation, target: &Member) -> Result<Permit<Promote
     needs_majority(count.others + 1, count.voters + 1)?;
     // Kubernetes evicts a Pod that it still takes for pending without asking the budget.
     let is_reported = target.live_pod().is_some_and(|pod| matches!(pod.container, Container::Running { .. }));
-    if count.others < majority(count.voters + 1) && !is_reported {
+    if is_needed && !is_reported {
         return Err(Hold::new(Reason::CatchingUp, "quorum will depend on it, and the kubelet has yet to report it"));
     }
     // The eviction of a Pod that is not ready is judged by the budget's status, even if that is of an earlier spec.

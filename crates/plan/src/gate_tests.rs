@@ -2,7 +2,7 @@ use api::{Medium, Reason};
 
 use super::*;
 use crate::{
-    ClusterId, Step, Ticket,
+    ClusterId, Pulse, Step, Ticket, Vitals,
     fixture::{Cluster, name, voters},
 };
 
@@ -40,6 +40,7 @@ fn a_voter_is_healthy_only_on_its_own_fresh_word() {
         ("another cluster answers",     voters(3).foreign(1),                                     2),
         ("with this member's ID",       voters(3).status(1, |it| it.cluster_id = ClusterId(7)),   2),
         ("another member answers",      voters(3).status(1, |it| it.member_id = MemberId(0x102)), 2),
+        ("only its metrics port answers", voters(3).announcing(1),                                2),
         ("its Pod is terminating",      voters(3).pod_terminating(1),                             2),
         ("a drain has leave to evict",  voters(3).budget(evicted),                                2),
         ("a learner is no voter",       voters(3).learner(),                                      3),
@@ -70,11 +71,21 @@ fn a_learner_is_added_only_beside_healthy_voters() {
 fn a_learner_is_promoted_only_when_it_is_safe_to_count_on() {
     let three = || voters(3).learner();
     let live_ticket = Some(Ticket { state: "existing".into(), list: "a=1,b=2".into() });
+    let another_id = |member: &mut Member| {
+        let vitals = Vitals { member_id: Some(MemberId(0x102)), ..member.vitals().unwrap().clone() };
+        member.answer.as_mut().unwrap().pulse = Some(Pulse::Alive(vitals));
+    };
     #[rustfmt::skip]
     check(|seen, target| verdict(may_promote(seen, target)), [
         ("caught up",                 three(),                                                3, "yes"),
         ("beside one",                voters(1).learner(),                                    1, "yes"),
         ("three of four will do",     three().down(1),                                        3, "yes"),
+        ("on its metrics port's word", three().announcing(3),                                 3, "yes"),
+        ("not if quorum rests on it", three().down(1).announcing(3),                          3, "CatchingUp"),
+        ("nor beside one",            voters(1).learner().announcing(1),                      1, "CatchingUp"),
+        ("nor on another member's",   three().announcing(3).member(3, another_id),            3, "CatchingUp"),
+        ("nor in a Pod that ends",    three().announcing(3).pod_terminating(3),               3, "CatchingUp"),
+        ("that port serves no read",  three().starved(3),                                     3, "CatchingUp"),
         ("it lags",                   three().lagging(3),                                     3, "CatchingUp"),
         ("it has died since",         three().down(3),                                        3, "CatchingUp"),
         ("dead, beside a dead voter", three().down(1).down(3),                                3, "CatchingUp"),

@@ -30,7 +30,7 @@ mod ticket;
 pub mod upgrade;
 
 pub use clocks::Clocks;
-pub use diagnosis::{Fault, Response};
+pub use diagnosis::{ANNOUNCING, Fault, Response};
 pub use facts::{
     Answer, Budget, Container, Exit, Facts, Listed, Member, Node, Object, Pod, Pulse, Status, Template, Vitals, Volume,
     Wish,

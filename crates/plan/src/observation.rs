@@ -6,8 +6,8 @@ use api::{Medium, Reason, names};
 use jiff::Timestamp;
 
 use crate::{
-    Budget, Clocks, ClusterId, Container, Entry, Facts, Fault, Listed, Member, MemberId, Record, Stage, Status, Wish,
-    clocks::Ages, diagnosis, majority,
+    Budget, Clocks, ClusterId, Container, Entry, Facts, Fault, Listed, Member, MemberId, Record, Stage, Status, Vitals,
+    Wish, clocks::Ages, diagnosis, majority,
 };
 
 #[derive(Clone, Debug)]
@@ -146,13 +146,26 @@ impl Observation {
         member.status().filter(|_| !self.is_foreign(member))
     }
 
+    /// The member's vitals, if they carry the ID that etcd lists for it.
+    pub(crate) fn own_vitals<'a>(&self, member: &'a Member) -> Option<&'a Vitals> {
+        let id = self.listed(member).filter(|_| !self.is_foreign(member))?.id;
+        member.vitals().filter(|vitals| vitals.member_id == Some(id))
+    }
+
     /// The member, voter or learner, is in step with the leader, and nothing is about to stop its Pod.
     pub fn is_healthy(&self, member: &Member) -> bool {
-        let evicting = self.budget.as_ref().is_some_and(|budget| budget.evicting.contains(&member.name));
         self.listed(member).is_some()
             && self.own_status(member).is_some_and(|status| status.in_step)
-            && member.live_pod().is_some()
-            && !evicting
+            && self.keeps_its_pod(member)
+    }
+
+    /// The member would be healthy, but only its metrics port says so.
+    pub(crate) fn is_in_step_by_its_vitals(&self, member: &Member) -> bool {
+        self.own_vitals(member).is_some_and(|vitals| vitals.in_step) && self.keeps_its_pod(member)
+    }
+
+    fn keeps_its_pod(&self, member: &Member) -> bool {
+        member.live_pod().is_some() && self.budget.as_ref().is_none_or(|budget| !budget.evicting.contains(&member.name))
     }
 
     /// The member is not healthy, and Kubernetes agrees. One that merely missed a probe is neither healthy nor down.

@@ -2,7 +2,7 @@
 
 use api::{
     Medium,
-    names::{self, CLIENT_PORT, DATA_DIR, DATA_MOUNT, PEER_PORT},
+    names::{self, CLIENT_PORT, DATA_DIR, DATA_MOUNT, METRICS_PORT, PEER_PORT},
 };
 use serde_json::{Value, json};
 
@@ -66,6 +66,7 @@ fn flags(ctx: &Ctx, member: &str, members: &[String], state: &str) -> Vec<String
         format!("--data-dir={DATA_DIR}"),
         format!("--listen-client-urls=https://0.0.0.0:{CLIENT_PORT}"),
         format!("--listen-peer-urls=https://0.0.0.0:{PEER_PORT}"),
+        format!("--listen-metrics-urls=http://0.0.0.0:{METRICS_PORT}"),
         format!("--advertise-client-urls=https://{}:{CLIENT_PORT}", host(ctx, member)),
         format!("--initial-advertise-peer-urls={}", peer_url(ctx, member)),
         format!("--initial-cluster={}", list.join(",")),

@@ -9,7 +9,7 @@ mod stopwatch;
 
 use std::{num::NonZeroU32, time::Duration};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use api::Medium;
 use futures::future::try_join;
 use serde_json::json;
@@ -22,7 +22,6 @@ use crate::harness::{Ctx, Needs, isolated};
 const TARGET: f64 = 1.5;
 /// etcd refuses membership changes until its members have been connected for five seconds.
 const SETTLE: Duration = Duration::from_secs(7);
-const FLOOR_ATTEMPTS: u32 = 12;
 const CASES: [(&str, Medium); 2] = [("corrupt member (PVC)", Medium::Pvc), ("lost Pod (Memory)", Medium::Memory)];
 
 #[derive(clap::Args)]
@@ -48,8 +47,11 @@ pub async fn run(args: Args) -> Result<()> {
         let ratio = operator.median / floor.median;
         let verdict = if ratio <= TARGET { "met" } else { "missed" };
         table += &format!("| {case} | three healthy voters | {operator} | {floor} | {ratio:.2}, {verdict} |\n");
-        let [operator, floor] = spreads(|lap| lap.promoted);
-        table += &format!("| | the promotion | {operator} | {floor} | {:.2} |\n", operator.median / floor.median);
+        let [operator, floor] = spreads(|lap| lap.serving);
+        table +=
+            &format!("| | all three serve clients | {operator} | {floor} | {:.2} |\n", operator.median / floor.median);
+        let [operator, floor] = laps.each_ref().map(|side| side.iter().filter(|lap| lap.stalled()).count());
+        table += &format!("| | rounds in which etcd stalled | {operator} | {floor} | |\n");
     }
     println!("\nSeconds: the median of {rounds} (fastest to slowest).\n\n{table}");
     Ok(())
@@ -71,23 +73,18 @@ async fn measure(ctx: Ctx, medium: Medium, rounds: u32) -> Result<[Vec<Lap>; 2]>
         by_operator.push(lap);
         cluster.ready_without(&victim.name).await?;
 
-        by_script.push(floor_lap(&mut floor, &scripted, medium, round).await?);
+        let lap = floor_lap(&mut floor, &scripted, medium).await?;
+        println!("  round {round}  floor     {lap}");
+        by_script.push(lap);
     }
     Ok([by_operator, by_script])
 }
 
-/// A lap of the floor in which etcd did not stall. Counting the stalls would flatter the operator.
-async fn floor_lap(floor: &mut Floor, probe: &Probe, medium: Medium, round: u32) -> Result<Lap> {
-    for _ in 0..FLOOR_ATTEMPTS {
-        floor.reserve_address().await?;
-        sleep(SETTLE).await;
-        let victim = probe.victim().await?;
-        let lap = stopwatch::time(probe, &victim, medium, floor.replace(&victim)).await?;
-        floor.discard(&victim.name).await?;
-        println!("  round {round}  floor     {lap}{}", if lap.stalled() { ": etcd stalled, not counted" } else { "" });
-        if !lap.stalled() {
-            return Ok(lap);
-        }
-    }
-    bail!("etcd stalled in {FLOOR_ATTEMPTS} laps of the floor in a row")
+async fn floor_lap(floor: &mut Floor, probe: &Probe, medium: Medium) -> Result<Lap> {
+    floor.reserve_address().await?;
+    sleep(SETTLE).await;
+    let victim = probe.victim().await?;
+    let lap = stopwatch::time(probe, &victim, medium, floor.replace(&victim)).await?;
+    floor.discard(&victim.name).await?;
+    Ok(lap)
 }

@@ -76,12 +76,19 @@ impl Probe {
         .await
     }
 
-    /// Waits until the member of that name and ID serves a linearizable read, as only a voter does.
-    pub async fn serves(&self, name: &str, id: u64) -> Result<()> {
+    /// Waits until the member passes etcd's own check of health, a linearizable read, and returns its Pod.
+    pub async fn healthy(&self, name: &str) -> Result<Pod> {
         let has_address = |pod: Option<&Pod>| pod.and_then(address).is_some();
         let pod = await_condition(self.ctx.api::<Pod>(), name, has_address).await?.context("the Pod is gone")?;
-        tightly(&format!("{name} to serve a read"), || async {
-            let (answered, _) = self.read_at(&pod).await?;
+        let ip = address(&pod).context("the Pod has no address")?.parse()?;
+        etcd::until_in_step(SocketAddr::new(ip, names::METRICS_PORT)).await;
+        Ok(pod)
+    }
+
+    /// Waits until the member with that ID serves a client's linearizable read, as only a voter does.
+    pub async fn serves(&self, pod: &Pod, id: u64) -> Result<()> {
+        tightly(&format!("{} to serve a read", pod.name_any()), || async {
+            let (answered, _) = self.read_at(pod).await?;
             ensure!(answered == id, "member {answered:x} has its address");
             Ok(())
         })

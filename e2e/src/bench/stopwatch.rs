@@ -23,23 +23,23 @@ const KILLED: i32 = 137;
 
 /// Times since the API server showed the fault.
 pub struct Lap {
-    /// Until the leader lists three voters without the victim.
-    pub promoted: Duration,
-    /// Until each of them has served a linearizable read.
+    /// Until the leader lists three voters without the victim, and each passes etcd's check of health.
     pub healthy: Duration,
+    /// Until each of them has served a client.
+    pub serving: Duration,
 }
 
 impl Lap {
     /// A new member serves no client until it has applied its own announcement. If that reaches it inside a snapshot,
     /// as it can from etcd 3.6 on, the member waits out a timeout of seven seconds and announces itself again.
     pub fn stalled(&self) -> bool {
-        self.healthy - self.promoted > Duration::from_secs(3)
+        self.serving - self.healthy > Duration::from_secs(3)
     }
 }
 
 impl fmt::Display for Lap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "promoted {:.2}s, healthy {:.2}s", self.promoted.as_secs_f64(), self.healthy.as_secs_f64())
+        write!(f, "healthy {:.2}s, serving {:.2}s", self.healthy.as_secs_f64(), self.serving.as_secs_f64())
     }
 }
 
@@ -100,7 +100,8 @@ async fn healed(probe: &Probe, victim: &Victim, start: Instant) -> Result<Lap> {
         Ok(voters)
     })
     .await?;
-    let promoted = start.elapsed();
-    try_join_all(voters.iter().map(|(name, id)| probe.serves(name, *id))).await?;
-    Ok(Lap { promoted, healthy: start.elapsed() })
+    let pods = try_join_all(voters.iter().map(|(name, _)| probe.healthy(name))).await?;
+    let healthy = start.elapsed();
+    try_join_all(pods.iter().zip(&voters).map(|(pod, (_, id))| probe.serves(pod, *id))).await?;
+    Ok(Lap { healthy, serving: start.elapsed() })
 }

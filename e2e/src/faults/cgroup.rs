@@ -23,6 +23,14 @@ impl Target {
         self.limit(cgroup.join("cpu.cfs_quota_us"), &quota.to_string(), "-1".into())
     }
 
+    /// Kills etcd, and leaves its next run `millicores` of CPU from the moment that it has opened its database.
+    pub async fn restart_with_cpu(&self, millicores: u32) -> Result<Fault> {
+        self.kill().await?;
+        let has_database = |pid| proc_file(pid, "maps").is_some_and(|maps| maps.contains("member/snap/db"));
+        self.until("open its database", || self.etcd_pid().is_some_and(has_database)).await?;
+        self.starve_cpu(millicores)
+    }
+
     /// Limits how fast etcd writes to the disk under a volume of class `local` or `roaming`.
     pub fn starve_disk(&self, bytes_per_second: u64) -> Result<Fault> {
         let (cgroup, disk) = (self.cgroup("blkio")?, disk_under(&self.volume()?)?);

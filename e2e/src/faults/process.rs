@@ -62,7 +62,7 @@ impl Target {
         if self.owns(pid) { sent } else { Ok(()) }
     }
 
-    async fn until(&self, verb: &str, done: impl Fn() -> bool) -> Result<()> {
+    pub(super) async fn until(&self, verb: &str, done: impl Fn() -> bool) -> Result<()> {
         let deadline = Instant::now() + Duration::from_secs(30);
         while !done() {
             ensure!(Instant::now() < deadline, "etcd in {self} did not {verb}");

@@ -28,6 +28,24 @@ pub(super) async fn ask(connection: Option<&Connection>, address: IpAddr) -> Ans
     Answer { pulse: pulse.filter(|_| !status.as_ref().is_some_and(|status| status.in_step)), status }
 }
 
+/// Asks a learner that has just started. Its client port can hang for seven seconds after it has caught up, so whichever
+/// port answers first is heard.
+pub(super) async fn ask_newcomer(connection: Option<&Connection>, address: IpAddr) -> Answer {
+    let metrics = SocketAddr::from((address, METRICS_PORT));
+    let on_the_client_port = async { status(connection?, metrics).await.filter(|status| status.in_step) };
+    let on_the_metrics_port = async {
+        let mut pulse = pulse(metrics).await;
+        if let Pulse::Alive(vitals @ Vitals { has_leader: Some(true), .. }) = &mut pulse {
+            vitals.in_step = etcd::reads_linearizably(metrics).await;
+        }
+        pulse
+    };
+    tokio::select! {
+        Some(status) = on_the_client_port => Answer { status: Some(status), pulse: None },
+        pulse = on_the_metrics_port => Answer { status: None, pulse: Some(pulse) },
+    }
+}
+
 async fn status(connection: &Connection, metrics: SocketAddr) -> Option<Status> {
     let said = connection.status().await.inspect_err(|error| debug!("{error:#}")).ok()?;
     let (in_step, listed) = match (said.leader, said.learner) {
@@ -67,6 +85,7 @@ async fn pulse(metrics: SocketAddr) -> Pulse {
             applied: vitals.applied,
             defragmenting: vitals.defragmenting,
             receiving_snapshot: vitals.receiving_snapshot,
+            in_step: false,
         }),
     }
 }

@@ -22,7 +22,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{ResourceExt, runtime::reflector::ObjectRef};
 use parking_lot::Mutex;
-use plan::{Answer, Container, Pulse, Stage, report::Pace};
+use plan::{ANNOUNCING, Answer, Container, Entry, MemberId, Pulse, Stage, report::Pace};
 use tokio::sync::{Notify, watch};
 use tracing::debug;
 
@@ -46,13 +46,22 @@ pub struct Heard {
     /// The Pod's UID and its container's deaths. What one run said is never taken for the next one's.
     run: (String, u32),
     address: Option<IpAddr>,
+    is_newcomer: bool,
     pub answer: Option<Answer>,
     pub findings: Findings,
 }
 
 impl Heard {
-    fn is_closed(&self) -> bool {
-        self.answer.as_ref().is_some_and(|answer| answer.pulse == Some(Pulse::Closed))
+    /// Returns once a starting member has come a step further, and never if there is no such step to wait for.
+    async fn until_further(&self) {
+        let metrics = self.address.map(|address| (address, names::METRICS_PORT).into());
+        match metrics.zip(self.answer.as_ref().and_then(|answer| answer.pulse.as_ref())) {
+            Some((metrics, Pulse::Closed)) => etcd::until_open(metrics).await,
+            Some((metrics, Pulse::Alive(vitals))) if self.is_newcomer && !vitals.in_step => {
+                etcd::until_in_step(metrics).await;
+            }
+            _ => std::future::pending().await,
+        }
     }
 }
 
@@ -62,6 +71,11 @@ impl Round {
         let heard = self.heard.get(member).filter(|heard| heard.run.0 == pod.uid && heard.run.1 == pod.deaths())?;
         heard.findings.complete(pod);
         Some(heard)
+    }
+
+    fn lists_as_learner(&self, id: MemberId) -> bool {
+        let lists = self.heard.values().filter_map(|heard| heard.answer.as_ref()?.status.as_ref()?.listed.as_ref());
+        lists.flatten().any(|listed| listed.id == id && listed.learner)
     }
 
     /// All but the figures that change with every write.
@@ -137,13 +151,12 @@ impl Prober {
             let round = self.probe(&Objects::cached(&self.caches, cluster)).await;
             let pace = *self.pace.lock();
             // The kubelet reports a start up to a second late, so a member that is due is watched for directly.
-            let closed = round.heard.values().filter(|heard| pace == Pace::Racing && heard.is_closed());
-            let knock = |address| etcd::until_open((address, names::METRICS_PORT).into());
-            let mut opening: FuturesUnordered<_> = closed.filter_map(|heard| heard.address.map(knock)).collect();
+            let due = round.heard.values().filter(|_| pace == Pace::Racing);
+            let mut starting: FuturesUnordered<_> = due.map(Heard::until_further).collect();
             tokio::select! {
                 () = self.bell.notified() => {}
                 () = tokio::time::sleep(interval(pace)) => {}
-                Some(()) = opening.next() => {}
+                Some(()) = starting.next() => {}
             }
         }
         self.latest.send_replace(Some(Arc::default()));
@@ -178,14 +191,13 @@ impl Prober {
         let serial = self.rounds.fetch_add(1, Ordering::Relaxed) + 1;
         let before = self.latest.borrow().clone().unwrap_or_default();
         let record = objects.read_record().ok().flatten();
-        let is_out = |pod: &Pod| {
-            record.as_ref().and_then(|it| it.entry(&pod.name_any())).is_some_and(|it| it.stage == Stage::Out)
-        };
+        let entry = |pod: &Pod| record.as_ref().and_then(|it| it.entry(&pod.name_any()));
         self.lines.lock().retain(|name, _| objects.pod(name).is_some());
         self.refresh_credentials();
 
-        let pods = objects.pods.iter().filter(|pod| !is_out(pod));
-        let heard = join_all(pods.map(|pod| async { (pod.name_any(), self.hear(objects, pod, &before).await) })).await;
+        let pods = objects.pods.iter().filter(|pod| entry(pod).is_none_or(|it| it.stage != Stage::Out));
+        let heard = pods.map(|pod| async { (pod.name_any(), self.hear(objects, pod, entry(pod), &before).await) });
+        let heard = join_all(heard).await;
         let round = Arc::new(Round { serial, heard: heard.into_iter().collect() });
 
         let mut has_changed = false;
@@ -215,7 +227,7 @@ impl Prober {
         *self.credentials.lock() = Some(Arc::new(credentials));
     }
 
-    async fn hear(&self, objects: &Objects, raw: &Pod, before: &Round) -> Heard {
+    async fn hear(&self, objects: &Objects, raw: &Pod, entry: Option<&Entry>, before: &Round) -> Heard {
         let (name, now) = (raw.name_any(), Timestamp::now());
         let pod = look::pod::read(raw, &objects.cluster, now);
         let run = (pod.uid.clone(), pod.deaths());
@@ -223,8 +235,13 @@ impl Prober {
         let may_answer = !pod.is_going() && pod.ticket.is_some() && !matches!(pod.container, Container::Blocked(..));
         let address =
             raw.status.as_ref().and_then(|status| status.pod_ip.as_ref()?.parse().ok()).filter(|_| may_answer);
+        let is_learner = entry.is_some_and(|entry| {
+            entry.stage == Stage::Joiner || entry.id.is_some_and(|id| before.lists_as_learner(id))
+        });
+        let is_settled = matches!(pod.container, Container::Running { since, .. } if now.duration_since(since).unsigned_abs() > ANNOUNCING);
+        let is_newcomer = is_learner && !is_settled;
         let answer = match address {
-            Some(address) => Some(self.ask(objects, &name, address).await),
+            Some(address) => Some(self.ask(objects, &name, address, is_newcomer).await),
             None => None,
         };
         let mut findings =
@@ -233,10 +250,10 @@ impl Prober {
         if !pod.is_going() && node.is_some_and(|node| nodes::is_ready(&node)) {
             findings.update(&self.kubernetes, raw, &pod, answer.as_ref(), now).await;
         }
-        Heard { run, address, answer, findings }
+        Heard { run, address, is_newcomer, answer, findings }
     }
 
-    async fn ask(&self, objects: &Objects, name: &str, address: IpAddr) -> Answer {
+    async fn ask(&self, objects: &Objects, name: &str, address: IpAddr, is_newcomer: bool) -> Answer {
         let is_usable = |line: &&Line| line.address == address && line.misses < MISSES_BEFORE_REDIAL;
         let known = self.lines.lock().get(name).filter(is_usable).cloned();
         let line = match known {
@@ -244,9 +261,15 @@ impl Prober {
             None => self.connect(objects, address).await.map(|connection| Line { address, connection, misses: 0 }),
         };
         let line = line.inspect_err(|error| debug!(name, "{error:#}")).ok();
-        let answer = ask::ask(line.as_ref().map(|line| &line.connection), address).await;
+        let connection = line.as_ref().map(|line| &line.connection);
+        let answer = if is_newcomer {
+            ask::ask_newcomer(connection, address).await
+        } else {
+            ask::ask(connection, address).await
+        };
         if let Some(line) = line {
-            let misses = if answer.status.is_some() { 0 } else { line.misses + 1 };
+            // A newcomer's client port is not waited for, so its silence says nothing about the connection.
+            let misses = if answer.status.is_some() { 0 } else { line.misses + u8::from(!is_newcomer) };
             self.lines.lock().insert(name.into(), Line { misses, ..line });
         }
         answer

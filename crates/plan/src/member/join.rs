@@ -28,7 +28,9 @@ pub(super) fn revoke(seen: &Observation, member: &Member, entry: &Entry) -> Ruli
         });
     }
     let Some(listed) = seen.listed(member).filter(|_| seen.record.is_formed()) else { return Ok(None) };
-    let has_data = listed.started || seen.own_status(member).is_some();
+    // etcd opens its metrics port only after it has made its log.
+    let has_log = listed.learner && seen.own_vitals(member).is_some();
+    let has_data = listed.started || has_log || seen.own_status(member).is_some();
     let formed_at = seen.record.founding.as_ref().and_then(|founding| founding.formed_at);
     let is_late = entry.stage == Stage::Founder && formed_at.is_none_or(|at| seen.since(at) >= STRAGGLER_WAIT);
     if !has_data && !is_late {

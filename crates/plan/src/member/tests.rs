@@ -49,6 +49,8 @@ fn a_joiner_takes_the_learner_slot_only_when_it_can_start() {
         ("it is still pulling",    joiner().pod(3, |it| it.container = Container::Creating),   3, "rest"),
         ("it has no node",         joiner().homeless(3, "no room"),                            3, "rest"),
         ("a learner found ready",  learner(),                                                  3, "promote demo-3"),
+        ("one still announcing",   learner().announcing(3),                                    3, "promote demo-3"),
+        ("it then serves nobody",  learner().announcing(3).list(3, |it| it.learner = false),   3, "rest"),
         ("one found lagging",      learner().lagging(3),                                       3, "wait: CatchingUp"),
     ]);
 }

@@ -41,8 +41,10 @@ pub struct Process {
     pub frozen: bool,
     /// It votes, but serves no read in time.
     pub slow: bool,
-    /// It has had a leader, so it serves gRPC.
+    /// It has had a leader.
     pub announced: bool,
+    /// From then on it serves gRPC: at once, or after the timeout of an announcement that came inside a snapshot.
+    pub serves_from: i64,
     pub linked_since: Option<i64>,
 }
 
@@ -220,6 +222,8 @@ impl World {
                 Some(_) => {
                     self.catch_up(member);
                     if !std::mem::replace(&mut process.announced, true) {
+                        let stalls = self.is_learner(&self.bodies[&member]) && self.rng.bool();
+                        process.serves_from = self.now + if stalls { 7 * SECOND } else { 0 };
                         self.stir(format_args!("etcd: c-{member} is in step"));
                         self.body(member).rose_at = self.events;
                     }
@@ -286,7 +290,8 @@ impl World {
             started: seat.started,
             learner: seat.learner,
         };
-        let status = process.announced.then(|| Status {
+        let serves = process.announced && self.now >= process.serves_from;
+        let status = serves.then(|| Status {
             cluster_id: ClusterId(ring.id),
             member_id: MemberId(data.id),
             leader: leader.map(MemberId),
@@ -301,8 +306,9 @@ impl World {
             member_id: Some(MemberId(data.id)),
             has_leader: Some(leader.is_some()),
             applied: data.index,
+            in_step: in_step && learner,
             ..Vitals::default()
         };
-        Answer { status, pulse: (!in_step).then_some(Pulse::Alive(vitals)) }
+        Answer { status, pulse: (!in_step || !serves).then_some(Pulse::Alive(vitals)) }
     }
 }

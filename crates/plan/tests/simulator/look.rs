@@ -22,7 +22,8 @@ pub struct Heard {
 pub fn is_news(old: &Probe, new: &Probe) -> bool {
     fn gist(heard: &Heard) -> impl PartialEq {
         let status = heard.answer.status.as_ref().map(|it| (it.leader, it.learner, it.in_step, &it.listed));
-        (&heard.uid, heard.deaths, status, heard.answer.pulse.as_ref().map(std::mem::discriminant))
+        let is_in_step = matches!(&heard.answer.pulse, Some(Pulse::Alive(vitals)) if vitals.in_step);
+        (&heard.uid, heard.deaths, status, heard.answer.pulse.as_ref().map(std::mem::discriminant), is_in_step)
     }
     old.len() != new.len() || old.values().zip(new.values()).any(|(old, new)| gist(old) != gist(new))
 }

@@ -29,6 +29,7 @@ pub fn scenarios() -> Vec<Scenario> {
         on_both("heal-bad-flag", bad_flag, |it| it.needs(Needs::Nothing).quick().takes(45)),
         on_both("heal-missing-image", missing_image, |it| it.any_version().quick().takes(45)),
         on_both("heal-missing-secret", missing_secret, |it| it.any_version().takes(55)),
+        on_both("heal-missing-mount", missing_mount, |it| it.needs(Needs::Nothing).any_version().takes(40)),
         on_both("heal-full-volume", full_volume, |it| it.takes(70)),
         on_both("heal-wrong-permissions", wrong_permissions, |it| it.takes(70)),
     ];
@@ -94,6 +95,11 @@ async fn out_of_memory(ctx: Ctx, medium: Medium) -> Result<()> {
     let (trial, before) = start(&ctx, medium, limit("256Mi")).await?;
     trial.load(2).await?;
     one_then_all(&trial, Reason::OutOfMemory, "spec.resources", async |member| shrink(&trial, member).await).await?;
+    if medium == Medium::Memory {
+        trial.patch(json!({"resources": {"limits": null}})).await?;
+        let refusal = trial.waits(&trial.founders[0], Reason::ObjectRefused).await?;
+        ensure!(refusal.message.contains("set a higher spec.resources.limits.memory"), "{}", refusal.message);
+    }
     trial.patch(limit("384Mi")).await?;
     if medium == Medium::Memory {
         ctx.event(&trial.founders[0], "CorrectedInPlace").await?;
@@ -117,16 +123,20 @@ async fn shrink(trial: &Trial, member: &str) -> Result<()> {
     trial.target(member).await?.kill().await
 }
 
+async fn first_with(trial: &Trial, cause: Reason) -> Result<String> {
+    eventually(&format!("a member with {cause}"), || async {
+        let members = trial.members().await?;
+        let failed = members.iter().find(|member| member.has(READY, "False", cause).is_ok());
+        failed.map(ResourceExt::name_any).context("there is none")
+    })
+    .await
+}
+
 async fn bad_flag(ctx: Ctx, medium: Medium) -> Result<()> {
     let (trial, before) = start(&ctx, medium, json!({})).await?;
     trial.patch(json!({"options": {"extraArgs": ["--no-such-flag=1"]}})).await?;
     // The roll stops at its first member: on a PVC one of the voters, on memory a successor.
-    let first = eventually("a member with the bad flag", || async {
-        let members = trial.members().await?;
-        let failed = members.iter().find(|member| member.has(READY, "False", Reason::BadFlag).is_ok());
-        failed.map(ResourceExt::name_any).context("there is none")
-    })
-    .await?;
+    let first = first_with(&trial, Reason::BadFlag).await?;
     trial.restarted(&first, 1).await?;
     is_kept(&trial, &first, Reason::BadFlag, "spec.options.extraArgs").await?;
     let others: Vec<_> = trial.founders.iter().filter(|member| **member != first).collect();
@@ -176,6 +186,23 @@ async fn missing_secret(ctx: Ctx, medium: Medium) -> Result<()> {
         // A Pod's variables cannot change, and a new Pod would have no data.
         Medium::Memory => ctx.apply(secret).await?,
     }
+    recovers(trial, &before).await
+}
+
+/// The Pod's status says nothing of a volume that the kubelet cannot mount.
+async fn missing_mount(ctx: Ctx, medium: Medium) -> Result<()> {
+    let (trial, before) = start(&ctx, medium, json!({})).await?;
+    let sidecar = json!({
+        "name": "gateway",
+        "image": format!("{}:v{}", names::DEFAULT_REPOSITORY, ctx.version),
+        "command": ["etcd", "gateway", "start"],
+        "volumeMounts": [{"name": "settings", "mountPath": "/settings"}],
+    });
+    let volume = json!({"name": "settings", "secret": {"secretName": "no-such-secret"}});
+    trial.patch(json!({"pod": {"sidecars": [sidecar], "volumes": [volume]}})).await?;
+    let first = first_with(&trial, Reason::ConfigMissing).await?;
+    is_kept(&trial, &first, Reason::ConfigMissing, "Secret no-such-secret").await?;
+    trial.patch(json!({"pod": {"sidecars": null, "volumes": null}})).await?;
     recovers(trial, &before).await
 }
 

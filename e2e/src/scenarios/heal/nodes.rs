@@ -25,7 +25,13 @@ const FAILING: [&str; 3] = ["node-1", "node-2", "node-3"];
 const SOUND: [&str; 2] = ["node-4", "node-5"];
 
 pub fn scenarios() -> Vec<Scenario> {
-    let all = [Scenario::new("heal-nodes-lost", lost).quick(), Scenario::new("heal-nodes-return", returning)];
+    use Medium::{Memory, Pvc};
+    let all = [
+        Scenario::new("heal-nodes-lost", |ctx| lost(ctx, [Memory, Pvc, Pvc])).quick(),
+        Scenario::new("heal-nodes-lost-other-media", |ctx| lost(ctx, [Pvc, Memory, Memory])),
+        Scenario::new("heal-nodes-return", returning),
+        Scenario::new("heal-nodes-return-other-media", returning_on_other_media),
+    ];
     all.into_iter().map(|scenario| scenario.needs(Needs::WholeLab).any_version().takes(105)).collect()
 }
 
@@ -52,10 +58,10 @@ async fn expose(ctx: &Ctx, node: &str, medium: Medium, node_lost_after: &str) ->
     Ok(Exposed { before: trial.footprint().await?, victim: victim.name_any(), trial })
 }
 
-async fn lost(ctx: Ctx) -> Result<()> {
+async fn lost(ctx: Ctx, media: [Medium; 3]) -> Result<()> {
     let [off, cut, deleted] = FAILING;
     let mut clusters = Vec::new();
-    for (node, medium) in [(off, Medium::Memory), (cut, Medium::Pvc), (deleted, Medium::Pvc)] {
+    for (node, medium) in FAILING.into_iter().zip(media) {
         clusters.push(expose(&ctx, node, medium, "1h").await?);
     }
     ctx.defer(nodes_are_back(ctx.clone()));
@@ -63,7 +69,9 @@ async fn lost(ctx: Ctx) -> Result<()> {
     nodes(&ctx).delete(deleted, &DeleteParams::default()).await?;
     // Kubernetes does the same a minute later. What is left is a volume that is tied to a node that is gone.
     let stranded = &clusters[2];
-    ctx.api::<Pod>().delete(&stranded.victim, &DeleteParams::default().grace_period(0)).await?;
+    if stranded.trial.medium == Medium::Pvc {
+        ctx.api::<Pod>().delete(&stranded.victim, &DeleteParams::default().grace_period(0)).await?;
+    }
 
     try_join_all(clusters.iter().map(async |Exposed { trial, victim, .. }| {
         names_runbook(&trial.diagnosed(victim, Reason::NodeLost).await?, Reason::NodeLost)?;
@@ -101,6 +109,14 @@ async fn returning(ctx: Ctx) -> Result<()> {
         .map(drop)
 }
 
+async fn returning_on_other_media(ctx: Ctx) -> Result<()> {
+    let [held, _, muted] = FAILING;
+    let (on_held, on_muted) =
+        tokio::try_join!(expose(&ctx, held, Medium::Memory, TIMER), expose(&ctx, muted, Medium::Pvc, TIMER))?;
+    ctx.defer(nodes_are_back(ctx.clone()));
+    tokio::try_join!(planned_reboot(held, on_held), not_ready(muted, on_muted)).map(drop)
+}
+
 async fn planned_reboot(node: &'static str, exposed: Exposed) -> Result<()> {
     let Exposed { trial, victim, .. } = &exposed;
     trial.ctx.defer(hold(trial.ctx.clone(), node, None));
@@ -111,7 +127,12 @@ async fn planned_reboot(node: &'static str, exposed: Exposed) -> Result<()> {
     let waiting = trial.waits(victim, Reason::AwaitingTimeout).await?;
     ensure!(waiting.message.contains("planned reboot"), "it waits for another reason: {}", waiting.message);
     outage.end().await?;
-    is_the_same_member(exposed, 1).await
+    if trial.medium == Medium::Pvc {
+        return is_the_same_member(exposed, 1).await;
+    }
+    // A hold is for a member that may come back, and this one has come back with nothing.
+    trial.replaced(victim, Reason::DataLost).await?;
+    exposed.trial.finish().await
 }
 
 async fn short_reboot(node: &str, pvc: Exposed, memory: Exposed) -> Result<()> {

@@ -13,8 +13,10 @@ use crate::{
 };
 
 pub fn scenarios() -> Vec<Scenario> {
+    let back_off = |medium| Scenario::on(medium, "heal-back-off-and-stop", back_off).needs(Needs::Lab).any_version();
     vec![
-        Scenario::new("heal-back-off-and-stop", back_off).needs(Needs::Lab).any_version().quick().takes(70),
+        back_off(Medium::Pvc).quick().takes(70),
+        back_off(Medium::Memory).takes(70),
         Scenario::new("heal-kept-volumes", kept_volumes).needs(Needs::Lab).any_version().takes(45),
     ]
 }
@@ -25,8 +27,8 @@ async fn corrupt_newest(trial: &Trial) -> Result<String> {
     Ok(newest)
 }
 
-async fn back_off(ctx: Ctx) -> Result<()> {
-    let trial = Trial::start(&ctx, Medium::Pvc, json!({})).await?;
+async fn back_off(ctx: Ctx, medium: Medium) -> Result<()> {
+    let trial = Trial::start(&ctx, medium, json!({})).await?;
     // A founder, and its successor: one fresh member that fails may be chance.
     for _ in 0..2 {
         trial.replaced(&corrupt_newest(&trial).await?, Reason::DataCorrupt).await?;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use api::{Medium, Reason, condition::AVAILABLE};
+use etcd_client::{Txn, TxnOp};
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, api::ListParams};
 use serde_json::json;
@@ -17,12 +18,18 @@ use crate::{
     harness::{Ctx, Needs, OPERATOR, Scenario},
 };
 
+const REVISIONS: usize = 150_000;
+
 pub fn scenarios() -> Vec<Scenario> {
     let groups = [
         on_both("slow-loading", loading, |it| it.quick().takes(40)),
+        on_both("slow-large-database", large_database, |it| it.any_version().takes(70)),
         on_both("slow-cpu", starved_cpu, |it| it.any_version().takes(55)),
         vec![Scenario::new("slow-disk", starved_disk).needs(Needs::Lab).quick().takes(40)],
-        vec![Scenario::new("slow-defragmentation", defragmenting).needs(Needs::Lab)],
+        vec![Scenario::new("slow-defragmentation-pvc", defragmenting_a_slow_disk).needs(Needs::Lab)],
+        vec![
+            Scenario::new("slow-defragmentation-memory", defragmenting_beside_a_backup).needs(Needs::Lab).any_version(),
+        ],
         vec![Scenario::new("slow-dns-down", dns_down).needs(Needs::WholeLab).takes(40)],
         on_both("heal-operator-cut-off", operator_cut_off, |it| it.any_version().quick().takes(45)),
     ];
@@ -61,6 +68,23 @@ async fn loading(ctx: Ctx, medium: Medium) -> Result<()> {
     recovers(trial, &before, &victim, 1).await
 }
 
+/// At its start etcd reads every revision, to build its index. Less CPU stands in for more of them.
+async fn large_database(ctx: Ctx, medium: Medium) -> Result<()> {
+    let trial = Trial::start(&ctx, medium, json!({})).await?;
+    let mut client = trial.dialer().await?.connect().await?;
+    for batch in 0..REVISIONS / 125 {
+        let puts: Vec<_> = (0..125).map(|key| TxnOp::put(format!("ballast/{key}/{batch}"), "x", None)).collect();
+        client.txn(Txn::new().and_then(puts)).await.context("loading data")?;
+    }
+    trial.be_hasty().await?;
+    let (before, victim) = (trial.footprint().await?, trial.follower().await?);
+    let starving = trial.target(&victim).await?.restart_with_cpu(10).await?;
+    trial.left_alone(&victim, Reason::Loading).await?;
+    trial.be_patient().await?;
+    starving.end().await?;
+    recovers(trial, &before, &victim, 1).await
+}
+
 async fn starved_cpu(ctx: Ctx, medium: Medium) -> Result<()> {
     let (trial, before, victim) = start(&ctx, medium).await?;
     // A process that gets its CPU once a second can be silent for several, and only a longer silence is a freeze.
@@ -81,7 +105,7 @@ async fn starved_disk(ctx: Ctx) -> Result<()> {
     recovers(trial, &before, &victim, 0).await
 }
 
-async fn defragmenting(ctx: Ctx) -> Result<()> {
+async fn defragmenting_a_slow_disk(ctx: Ctx) -> Result<()> {
     let (trial, before, victim) = start(&ctx, Medium::Pvc).await?;
     trial.load(8).await?;
     let mut client = trial.dialer_at(&trial.address(&victim).await?.to_string()).await?.connect().await?;
@@ -91,6 +115,24 @@ async fn defragmenting(ctx: Ctx) -> Result<()> {
         trial.left_alone(&victim, Reason::Defragmenting).await?;
         trial.be_patient().await?;
         starving.end().await
+    };
+    tokio::try_join!(async { client.defragment().await.context("defragmenting") }, watch)?;
+    recovers(trial, &before, &victim, 0).await
+}
+
+/// A defragmentation cannot end while a snapshot is being read.
+async fn defragmenting_beside_a_backup(ctx: Ctx) -> Result<()> {
+    let (trial, before, victim) = start(&ctx, Medium::Memory).await?;
+    trial.load(16).await?;
+    let dialer = trial.dialer_at(&trial.address(&victim).await?.to_string()).await?;
+    let (mut reader, mut client) = (dialer.connect().await?, dialer.connect().await?);
+    let mut backup = reader.snapshot().await?;
+    backup.message().await.context("beginning a snapshot")?;
+    let watch = async {
+        trial.left_alone(&victim, Reason::Defragmenting).await?;
+        trial.be_patient().await?;
+        while backup.message().await?.is_some() {}
+        Ok(())
     };
     tokio::try_join!(async { client.defragment().await.context("defragmenting") }, watch)?;
     recovers(trial, &before, &victim, 0).await

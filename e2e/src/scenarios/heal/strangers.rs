@@ -15,7 +15,8 @@ pub fn scenarios() -> Vec<Scenario> {
     let groups = [
         on_both("heal-foreign-data", foreign, |it| it.pods(5).takes(70)),
         on_both("heal-removed-by-hand", removed, |it| it.needs(Needs::Nothing).quick().takes(40)),
-        vec![Scenario::new("heal-orphan", orphan).any_version().quick()],
+        vec![Scenario::on(Medium::Pvc, "heal-orphan", orphan).any_version().quick()],
+        vec![Scenario::on(Medium::Memory, "heal-orphan", orphan).any_version()],
     ];
     groups.into_iter().flatten().collect()
 }
@@ -67,8 +68,8 @@ async fn foreign(ctx: Ctx, medium: Medium) -> Result<()> {
     trial.finish().await
 }
 
-async fn orphan(ctx: Ctx) -> Result<()> {
-    let trial = Trial::start(&ctx, Medium::Pvc, json!({})).await?;
+async fn orphan(ctx: Ctx, medium: Medium) -> Result<()> {
+    let trial = Trial::start(&ctx, medium, json!({})).await?;
     let before = trial.footprint().await?;
     for (name, role) in [("stray-learner", "--learner=true"), ("stray-voter", "--learner=false")] {
         trial.heal_with(json!({"enabled": false})).await?;
