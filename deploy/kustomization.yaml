@@ -3,6 +3,7 @@ kind: Kustomization
 resources:
   - crds/etcdclusters.yaml
   - crds/etcdmembers.yaml
+  - crds/etcdusers.yaml
   - operator/namespace.yaml
   - operator/rbac.yaml
   - operator/deployment.yaml

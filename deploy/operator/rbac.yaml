@@ -10,13 +10,13 @@ metadata:
   name: etcd-operator
 rules:
   - apiGroups: [etcd-operator.rs]
-    resources: [etcdclusters]
+    resources: [etcdclusters, etcdusers]
     verbs: [get, list, watch, patch]
   - apiGroups: [etcd-operator.rs]
     resources: [etcdmembers]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [etcd-operator.rs]
-    resources: [etcdclusters/status, etcdmembers/status]
+    resources: [etcdclusters/status, etcdmembers/status, etcdusers/status]
     verbs: [patch]
   # Where OwnerReferencesPermissionEnforcement is on, blockOwnerDeletion takes this.
   - apiGroups: [etcd-operator.rs]
@@ -28,6 +28,9 @@ rules:
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
     verbs: [get, list, watch, create, patch, delete]
   # The readiness gate, and the correction of a Memory member's resources.
   - apiGroups: [""]

@@ -6,7 +6,10 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{EtcdClusterStatus, Image, Options, PodOptions, Resources, SelfHeal, Storage, Tls, Version};
+use crate::{
+    Auth, EtcdClusterStatus, Image, NetworkPolicyOptions, Options, PodOptions, Resources, SelfHeal, Storage, Tls,
+    Version,
+};
 
 /// What the cluster should be. Every field has a default, so `spec: {}` is a sound cluster of three.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -59,6 +62,10 @@ pub struct EtcdClusterSpec {
     pub self_heal: SelfHeal,
     /// How the peer and client ports are secured.
     pub tls: Tls,
+    /// Whether etcd tells its clients apart, so that EtcdUsers can limit each to some keys.
+    pub auth: Auth,
+    /// An optional NetworkPolicy around the members.
+    pub network_policy: NetworkPolicyOptions,
     /// Resources of the etcd container. Unless set, it requests 100m of CPU and 256Mi of memory, with no limits. For a
     /// Memory member, storage.size is added to the memory limit and a quarter of it to the request.
     pub resources: Resources,
@@ -85,6 +92,8 @@ impl Default for EtcdClusterSpec {
             storage: Storage::default(),
             self_heal: SelfHeal::default(),
             tls: Tls::default(),
+            auth: Auth::default(),
+            network_policy: NetworkPolicyOptions::default(),
             resources: Resources::default(),
             options: Options::default(),
             pod: PodOptions::default(),

@@ -1,14 +1,15 @@
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
-use crate::{EtcdCluster, EtcdMember, names::MAX_CLUSTER_NAME};
+use crate::{EtcdCluster, EtcdMember, EtcdUser, names::MAX_CLUSTER_NAME};
 
 /// The CustomResourceDefinitions, each with the plural name of its resource.
-pub fn crds() -> [(&'static str, Value); 2] {
+pub fn crds() -> [(&'static str, Value); 3] {
     let mut cluster = json!(EtcdCluster::crd());
     let root = &mut cluster["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
     root["properties"]["spec"]["default"] = json!({});
     crate::tls::add_port_rules(&mut root["properties"]["spec"]["properties"]["tls"]);
+    let [auth_takes_tls, tls_outlasts_auth] = crate::auth::rules();
     root["x-kubernetes-validations"] = json!([
         {
             "rule": format!("size(self.metadata.name) <= {MAX_CLUSTER_NAME}"),
@@ -18,11 +19,17 @@ pub fn crds() -> [(&'static str, Value); 2] {
             "rule": "self.metadata.name.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$')",
             "message": "metadata.name becomes a Service's name: start it with a letter, and use only a-z, 0-9 and dashes",
         },
+        auth_takes_tls,
+        tls_outlasts_auth,
     ]);
-    [("etcdclusters", cluster), ("etcdmembers", json!(EtcdMember::crd()))].map(|(plural, mut crd)| {
-        tidy(&mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]);
-        (plural, crd)
-    })
+    let mut user = json!(EtcdUser::crd());
+    user["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["x-kubernetes-validations"] = crate::user::rules();
+    [("etcdclusters", cluster), ("etcdmembers", json!(EtcdMember::crd())), ("etcdusers", user)].map(
+        |(plural, mut crd)| {
+            tidy(&mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]);
+            (plural, crd)
+        },
+    )
 }
 
 fn tidy(schema: &mut Value) {
@@ -86,7 +93,7 @@ mod tests {
 
     #[test]
     fn the_schema_and_the_types_agree_on_the_defaults() {
-        let [(_, cluster), _] = crds();
+        let [(_, cluster), ..] = crds();
         assert_eq!(defaults(&root(&cluster)["properties"]["spec"]), json!(EtcdClusterSpec::default()));
     }
 

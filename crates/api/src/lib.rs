@@ -1,12 +1,15 @@
 //! The resources of etcd-operator: their types, schema, validation rules, names and condition reasons. No I/O.
 //!
 //! An [`EtcdCluster`] says what is wanted. The operator makes one [`EtcdMember`] for each etcd member, and that
-//! member owns a Pod and, unless it lives in memory, a PersistentVolumeClaim.
+//! member owns a Pod and, unless it lives in memory, a PersistentVolumeClaim. An [`EtcdUser`] gives one client access
+//! to some of a cluster's keys.
 
+mod auth;
 mod cluster;
 mod crd;
 mod member;
 pub mod names;
+mod network_policy;
 mod options;
 mod pod;
 mod quantity;
@@ -16,11 +19,14 @@ mod span;
 mod status;
 mod storage;
 mod tls;
+mod user;
 mod version;
 
+pub use auth::Auth;
 pub use cluster::{ClientService, EtcdCluster, EtcdClusterSpec, ExtraMetadata, ServiceType};
 pub use crd::crds;
 pub use member::{EtcdMember, EtcdMemberSpec, Overrides};
+pub use network_policy::NetworkPolicyOptions;
 pub use options::{CompactionMode, LogLevel, Options};
 pub use pod::{Image, PodOptions, PullPolicy, Resources};
 pub use quantity::Quantity;
@@ -30,4 +36,5 @@ pub use span::Span;
 pub use status::{EtcdClusterStatus, EtcdMemberStatus, Heal, HealAction, Phase, Role, condition};
 pub use storage::{Medium, Storage, WhenDeleted};
 pub use tls::{CertificateStatus, ClientTls, IssuerRef, PortTls, Tls, TlsMode, TlsStage, TlsStatus};
+pub use user::{Access, Credential, EtcdUser, EtcdUserSpec, EtcdUserStatus, Permission};
 pub use version::Version;

@@ -5,6 +5,10 @@ pub const FINALIZER: &str = "etcd-operator.rs/cleanup";
 
 pub const CLUSTER_LABEL: &str = "etcd-operator.rs/cluster";
 pub const MEMBER_LABEL: &str = "etcd-operator.rs/member";
+/// On an EtcdUser's Secret. The value is the EtcdUser's name.
+pub const USER_LABEL: &str = "etcd-operator.rs/user";
+/// On the Pod of a Job that works on a cluster, which the NetworkPolicy admits. The value is the cluster's name.
+pub const JOB_LABEL: &str = "etcd-operator.rs/job-for";
 pub const MANAGED_BY_LABEL: &str = "app.kubernetes.io/managed-by";
 /// On the PVC of a replaced member that is kept for inspection. The value is the cause.
 pub const KEPT_LABEL: &str = "etcd-operator.rs/kept";
@@ -34,6 +38,12 @@ pub const METRICS_PORT: u16 = 2381;
 /// A member's name must fit a DNS label of 63 characters, with a dash and a serial of up to ten digits.
 pub const MAX_CLUSTER_NAME: usize = 52;
 
+/// An EtcdUser's name must fit a common name of 64 characters, with a suffix of 13.
+pub const MAX_USER_NAME: usize = 51;
+
+/// etcd's administrator: the name of the user, and of its role.
+pub const ROOT: &str = "root";
+
 /// The name of a member, and of its Pod and PVC.
 pub fn member(cluster: &str, serial: u32) -> String {
     format!("{cluster}-{serial}")
@@ -57,6 +67,16 @@ pub fn record(cluster: &str) -> String {
 /// The Secret that clients mount.
 pub fn client_secret(cluster: &str) -> String {
     format!("{cluster}-client")
+}
+
+/// The key that signs login tokens.
+pub fn signing_key_secret(cluster: &str) -> String {
+    format!("{cluster}-jwt")
+}
+
+/// An EtcdUser's credentials. No cluster's Secret has a name that ends in this way.
+pub fn user_secret(user: &str) -> String {
+    format!("{user}-etcd-user")
 }
 
 pub fn server_secret(cluster: &str) -> String {

@@ -7,6 +7,7 @@ use crate::Quantity;
 /// Flags that identity, membership, TLS, the diagnosis or the safety of the data rest on.
 const OWNED_FLAGS: &[&str] = &[
     "advertise-client-urls",
+    "auth-token",
     "auto-tls",
     "cert-file",
     "client-cert-allowed-hostname",
@@ -130,7 +131,7 @@ fn refuse_owned_flags(schema: &mut Schema) {
             },
             {
                 "rule": format!("!self.matches('^--?({})(=|$)')", OWNED_FLAGS.join("|")),
-                "message": "the operator owns this flag (names, URLs, membership, data directory, log format or TLS): remove it from extraArgs",
+                "message": "the operator owns this flag (names, URLs, membership, data directory, log format, TLS or tokens): remove it from extraArgs",
             },
         ],
     });

@@ -175,6 +175,22 @@ reasons! {
     CertificateAuthorityMissing => "certificateauthoritymissing",
     /// etcd cannot move from the running version to the one in the spec.
     UnsupportedVersionChange => "unsupportedversionchange",
+
+    // Authentication and users.
+    /// etcd's authentication is about to be turned on or off.
+    SwitchingAuth,
+    /// Turning authentication on would lock the operator out.
+    AuthBlocked => "authblocked",
+    /// etcd grants the user the permissions in its spec.
+    AccessGranted,
+    /// The user's cluster is not in its namespace.
+    ClusterNotFound => "clusternotfound",
+    /// The user's cluster takes no change at present.
+    ClusterUnavailable => "clusterunavailable",
+    /// The user's cluster does not ask for authentication.
+    AuthDisabled => "authdisabled",
+    /// The operator does not hold the CA that would sign the user's certificate.
+    CannotIssue => "cannotissue",
 }
 
 impl fmt::Display for Reason {

@@ -9,6 +9,7 @@ pub mod condition {
     /// Of a cluster: it has quorum and serves clients.
     pub const AVAILABLE: &str = "Available";
     /// Of a cluster: it matches its spec and every member is healthy. Of a member: it is a healthy voter in service.
+    /// Of a user: etcd grants the permissions in its spec.
     pub const READY: &str = "Ready";
     /// Of a cluster: it is forming, scaling, rolling or healing.
     pub const PROGRESSING: &str = "Progressing";
@@ -41,6 +42,9 @@ pub struct EtcdClusterStatus {
     pub leader: Option<String>,
     /// The certificates in use, and how far a change of them has come. Absent without TLS.
     pub tls: Option<TlsStatus>,
+    /// Whether the operator has turned etcd's authentication on.
+    #[serde(default)]
+    pub auth_enabled: bool,
     /// The latest heals, oldest first.
     #[serde(default)]
     pub heals: Vec<Heal>,

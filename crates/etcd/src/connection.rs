@@ -7,7 +7,7 @@ use etcd_client::{Certificate, Client, ConnectOptions, GetOptions, Identity, Mem
 
 use crate::ASK_DEADLINE;
 
-const CHANGE_DEADLINE: Duration = Duration::from_secs(5);
+pub(crate) const CHANGE_DEADLINE: Duration = Duration::from_secs(5);
 
 /// PEM, and the name that the member's certificate must carry.
 #[derive(Clone, PartialEq, Eq)]
@@ -39,7 +39,7 @@ pub struct Listed {
 
 #[derive(Clone)]
 pub struct Connection {
-    client: Client,
+    pub(crate) client: Client,
     address: SocketAddr,
 }
 
@@ -59,7 +59,7 @@ impl Connection {
         Ok(Self { client, address })
     }
 
-    async fn call<T>(
+    pub(crate) async fn call<T>(
         &self,
         what: &str,
         deadline: Duration,
@@ -91,7 +91,14 @@ impl Connection {
     /// same connection goes first. It fails on a learner, and without quorum.
     pub async fn members(&self) -> Result<Vec<Listed>> {
         let read_then_list = async {
-            self.client.kv_client().get("health", Some(GetOptions::new().with_count_only())).await?;
+            // etcd refuses a read during which any user or role changed, which says nothing about its health.
+            while let Err(error) =
+                self.client.kv_client().get("health", Some(GetOptions::new().with_count_only())).await
+            {
+                if !error.to_string().contains("revision of auth store is old") {
+                    return Err(error);
+                }
+            }
             self.client.cluster_client().member_list().await
         };
         let reply = self.call("listing members", ASK_DEADLINE, read_then_list).await?;
@@ -142,6 +149,9 @@ pub fn is_not_yet(error: &anyhow::Error) -> bool {
         "not leader",
         "leader changed",
     ];
-    let text = error.root_cause().to_string();
-    refusals.iter().any(|refusal| text.contains(refusal))
+    refusals.iter().any(|refusal| says(error, refusal))
+}
+
+pub(crate) fn says(error: &anyhow::Error, words: &str) -> bool {
+    error.root_cause().to_string().contains(words)
 }

@@ -1,8 +1,10 @@
 //! What etcd-operator asks of one etcd member. Every call has a deadline.
 
+mod auth;
 mod connection;
 mod metrics_port;
 
+pub use auth::Permission;
 pub use connection::{Connection, Credentials, Listed, Status, is_not_yet};
 pub use metrics_port::{Pulse, Vitals, pulse, reads_linearizably, until_in_step, until_open};
 

@@ -78,11 +78,15 @@ async fn perform(context: &Context, sight: &Sight, step: &Step) -> Outcome {
     }
 }
 
-/// Asks the leader or, if the leader is a member that we cannot ask, a voter that forwards to it.
-async fn at_leader(sight: &Sight, change: impl AsyncFnOnce(etcd::Connection) -> anyhow::Result<()>) -> Outcome {
+/// The leader or, if the leader is a member that we cannot ask, a voter that forwards to it.
+pub fn leader(sight: &Sight) -> Outcome<etcd::Connection> {
     let seen = &sight.seen;
     let asked = seen.healthy_voters().max_by_key(|member| seen.is_leader(member)).ok_or(Failure::Stale)?;
-    match change(sight.memory.prober.connection(&asked.name)?).await {
+    Ok(sight.memory.prober.connection(&asked.name)?)
+}
+
+async fn at_leader(sight: &Sight, change: impl AsyncFnOnce(etcd::Connection) -> anyhow::Result<()>) -> Outcome {
+    match change(leader(sight)?).await {
         Err(error) if etcd::is_not_yet(&error) => {
             debug!("{error:#}");
             Err(Failure::Stale)

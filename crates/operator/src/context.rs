@@ -1,4 +1,4 @@
-//! What both reconcilers share.
+//! What the reconcilers share.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -9,6 +9,7 @@ use plan::Clocks;
 use tokio::task::JoinSet;
 
 use crate::{
+    access,
     events::Events,
     kubernetes::Kubernetes,
     member::template::Templates,
@@ -22,6 +23,8 @@ pub struct Context {
     pub kubernetes: Kubernetes,
     pub settings: Settings,
     pub cluster_domain: String,
+    /// The operator's own.
+    pub namespace: String,
     pub caches: Arc<Caches>,
     pub waker: Arc<Waker>,
     pub events: Events,
@@ -35,6 +38,7 @@ pub struct Memory {
     pub clocks: Mutex<Clocks>,
     pub templates: Templates,
     pub refusals: Refusals,
+    pub access: Mutex<access::Known>,
     /// Dropping this ends the prober's task.
     _probing: JoinSet<()>,
 }
@@ -42,6 +46,7 @@ pub struct Memory {
 impl Context {
     pub fn new(client: Client, settings: Settings, caches: Arc<Caches>, waker: Arc<Waker>) -> Self {
         Self {
+            namespace: client.default_namespace().into(),
             events: Events::new(client.clone()),
             kubernetes: Kubernetes::new(client),
             cluster_domain: settings.cluster_domain(),
@@ -75,6 +80,7 @@ impl Context {
             clocks: Mutex::default(),
             templates: Templates::default(),
             refusals: Refusals::default(),
+            access: Mutex::default(),
             _probing: task,
         };
         memories.entry(key).insert_entry(Arc::new(memory)).get().clone()

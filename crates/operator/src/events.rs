@@ -1,6 +1,7 @@
 //! Events, and the log line that goes with each.
 
-use api::{EtcdCluster, EtcdMember};
+use api::{EtcdCluster, EtcdMember, EtcdUser};
+use k8s_openapi::api::core::v1::ObjectReference;
 use kube::{
     Client, Resource, ResourceExt,
     runtime::events::{Event, EventType, Recorder, Reporter},
@@ -30,7 +31,16 @@ impl Events {
         } else {
             info!(namespace, cluster = name, member = member_name, reason = note.reason, "{}", note.message);
         }
-        let (cluster, member) = (cluster.object_ref(&()), member.map(|member| member.object_ref(&())));
+        self.publish(cluster.object_ref(&()), member.map(|member| member.object_ref(&())), action, note);
+    }
+
+    pub fn announce_user(&self, user: &EtcdUser, note: Note) {
+        let (namespace, name) = (user.namespace(), user.name_any());
+        info!(namespace, cluster = user.spec.cluster_name, user = name, reason = note.reason, "{}", note.message);
+        self.publish(user.object_ref(&()), None, "grant access", note);
+    }
+
+    fn publish(&self, object: ObjectReference, member: Option<ObjectReference>, action: &str, note: Note) {
         let cut = |text: &str, most| text[..text.floor_char_boundary(most)].to_owned();
         let mut event = Event {
             type_: if note.warning { EventType::Warning } else { EventType::Normal },
@@ -41,7 +51,7 @@ impl Events {
         };
         let recorder = self.0.clone();
         tokio::spawn(async move {
-            for regarding in member.iter().chain([&cluster]) {
+            for regarding in member.iter().chain([&object]) {
                 if let Err(error) = recorder.publish(&event, regarding).await {
                     debug!("could not publish an Event: {error}");
                 }

@@ -1,5 +1,6 @@
 //! The operator: a shell that gathers facts, asks the planners in `plan`, and carries out their steps.
 
+mod access;
 mod act;
 mod cluster;
 mod conditions;

@@ -15,7 +15,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tracing::{info, warn};
 
 use crate::{
-    cluster, context::Context, health, kubernetes::Failure, leader::Election, member, settings::Settings, watch,
+    access, cluster, context::Context, health, kubernetes::Failure, leader::Election, member, settings::Settings, watch,
 };
 
 /// Steps are safe to be killed in, so those under way get only this long.
@@ -52,7 +52,7 @@ pub async fn run(settings: Settings) -> Result<()> {
 
 /// Runs until `stop`. Dropping it ends every watch, prober and reconcile at once.
 async fn lead(client: Client, settings: Settings, stop: Shared<futures::future::BoxFuture<'static, ()>>) {
-    let watch::Watches { caches, waker, clusters, members, tasks: _watching } = watch::start(&client);
+    let watch::Watches { caches, waker, clusters, members, access, users, tasks: _watching } = watch::start(&client);
     let context = Arc::new(Context::new(client, settings, caches, waker));
     let work = async {
         tokio::select! { () = context.caches.filled() => {}, () = stop.clone() => return }
@@ -64,7 +64,15 @@ async fn lead(client: Client, settings: Settings, stop: Shared<futures::future::
             .reconcile_on(members)
             .graceful_shutdown_on(stop.clone())
             .run(member::reconcile, retry, context.clone());
-        tokio::join!(clusters.for_each(|_| async {}), members.for_each(|_| async {}));
+        let access = Controller::for_stream(stream::pending(), context.caches.clusters.store())
+            .reconcile_on(access)
+            .graceful_shutdown_on(stop.clone())
+            .run(access::reconcile, retry, context.clone());
+        let users = Controller::for_stream(stream::pending(), context.caches.users.store())
+            .reconcile_on(users)
+            .graceful_shutdown_on(stop.clone())
+            .run(access::user::reconcile, retry, context.clone());
+        tokio::join!(clusters.count(), members.count(), access.count(), users.count());
     };
     tokio::select! { () = work => {}, () = stop.clone().then(|()| tokio::time::sleep(DRAIN)) => {} }
 }

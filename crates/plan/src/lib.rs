@@ -10,6 +10,7 @@
 //! carries out the step that the closer look yields. Every step is safe to repeat, and to be killed in the middle of.
 //! The operator and the simulator are two such shells over this same code.
 
+pub mod access;
 pub mod budget;
 mod clocks;
 pub mod cluster;

@@ -1,5 +1,6 @@
 //! Black-box scenarios: each acts as a user or causes a real fault, and judges by what Kubernetes and etcd show.
 
+mod auth;
 mod cluster_deletion;
 mod controls;
 mod crash_loop;
@@ -10,6 +11,7 @@ mod heal;
 mod input;
 mod join;
 mod member_deletion;
+mod network_policy;
 mod operator;
 mod options;
 mod park;
@@ -25,6 +27,7 @@ use crate::harness::Scenario;
 
 pub fn all() -> Vec<Scenario> {
     let groups = [
+        auth::scenarios(),
         cluster_deletion::scenarios(),
         controls::scenarios(),
         crate::chaos::scenarios(),
@@ -36,6 +39,7 @@ pub fn all() -> Vec<Scenario> {
         input::scenarios(),
         join::scenarios(),
         member_deletion::scenarios(),
+        network_policy::scenarios(),
         operator::scenarios(),
         options::scenarios(),
         park::scenarios(),

@@ -1,6 +1,7 @@
 //! The cluster reconciler. It owns the EtcdMembers, the Services, the budget, the certificates and the record.
 
 mod budget;
+mod network_policy;
 pub mod retention;
 mod services;
 mod status;
@@ -12,6 +13,7 @@ use kube::runtime::controller::Action;
 use plan::Hold;
 
 use crate::{
+    access::signing_key,
     act,
     context::Context,
     kubernetes::{Failure, Outcome, refusal},
@@ -69,11 +71,14 @@ async fn sync(context: &Context, sight: &Sight) -> Outcome<Option<Hold>> {
     if sight.objects.cluster.spec.suspend {
         return Ok(disowning);
     }
-    let (certificates, services, budget, record) = tokio::join!(
+    let (certificates, services, budget, record, key, policy) = tokio::join!(
         pki::sync(context, sight),
         services::sync(context, &sight.objects.cluster),
         budget::sync(context, sight),
         retention::sync_record(context, sight),
+        signing_key::sync(context, sight),
+        network_policy::sync(context, &sight.objects.cluster),
     );
+    let disowning = refusal(policy)?.or(refusal(key)?).or(disowning);
     Ok(refusal(certificates)?.or(refusal(services)?).or(refusal(budget)?).or(refusal(record)?).or(disowning))
 }

@@ -10,8 +10,10 @@ pub(super) async fn write(context: &Context, sight: &Sight, hold: Option<&Hold>)
     if report::is_in_doubt(seen) {
         return Ok(());
     }
-    let report = report::cluster(seen, hold.cloned().or_else(|| members_refusal(sight)).as_ref());
     let before = cluster.status.clone().unwrap_or_default();
+    let (auth_enabled, auth_hold) = sight.memory.access.lock().report(cluster);
+    let mut report = report::cluster(seen, hold.cloned().or_else(|| members_refusal(sight)).or(auth_hold).as_ref());
+    plan::access::amend(&mut report, cluster.spec.auth.enabled, auth_enabled, cluster.spec.suspend);
     let verdicts = [
         (condition::AVAILABLE, &report.available),
         (condition::READY, &report.ready),
@@ -28,6 +30,7 @@ pub(super) async fn write(context: &Context, sight: &Sight, hold: Option<&Hold>)
         endpoint: Some(format!("{scheme}://{host}:{}", names::CLIENT_PORT)),
         cluster_id: cluster_id.or_else(|| before.cluster_id.clone()),
         leader: seen.leader().map(|leader| leader.name.clone()),
+        auth_enabled,
         heals: seen.record.heals.iter().map(heal).collect(),
         conditions: conditions::build(&before.conditions, cluster.metadata.generation, verdicts),
     };

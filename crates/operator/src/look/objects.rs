@@ -11,6 +11,7 @@ use kube::{ResourceExt, api::DynamicObject};
 use plan::{Hold, Record};
 
 use crate::{
+    access::signing_key,
     kubernetes::{Failure, Kubernetes, Outcome},
     owned,
     watch::{Caches, Key, readable},
@@ -24,6 +25,8 @@ pub struct Objects {
     pub pods: Vec<Arc<Pod>>,
     pub volumes: Vec<Arc<PersistentVolumeClaim>>,
     pub budget: Option<Arc<PodDisruptionBudget>>,
+    /// The fingerprint of the key that signs login tokens.
+    pub signing_key: Option<[u8; 8]>,
 }
 
 fn named<'a, K: ResourceExt>(objects: &'a [Arc<K>], name: &str) -> Option<&'a K> {
@@ -39,6 +42,7 @@ impl Objects {
             pods: caches.pods.of(&key),
             volumes: caches.volumes.of(&key),
             budget: caches.budgets.get(&key.namespace, &key.name),
+            signing_key: signing_key::fingerprint(caches, &cluster),
             key,
             cluster,
         }
@@ -69,6 +73,7 @@ impl Objects {
             pods: pods.into_iter().map(Arc::new).collect(),
             volumes: volumes.into_iter().map(Arc::new).collect(),
             budget: budget.map(Arc::new),
+            signing_key: signing_key::fingerprint(caches, cluster),
             key,
         };
         Ok(Some(objects.only_ours()))

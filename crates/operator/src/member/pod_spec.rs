@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{scheduling, template::Blueprint};
+use crate::access::signing_key;
 
 const USER: i64 = 65532;
 const TLS_DIR: &str = "/etc/etcd/tls";
@@ -20,7 +21,11 @@ pub(super) fn build(blueprint: &Blueprint, name: &str, token: Option<&str>, leav
     if !options.omit_user_id {
         security = overlay(security, json!({"runAsUser": USER, "runAsGroup": USER, "fsGroup": USER}));
     }
-    let (mut volumes, mounts) = volumes(blueprint, name);
+    let (mut volumes, mut mounts) = volumes(blueprint, name);
+    if let Some((volume, mount)) = signing_key::volume(blueprint.cluster) {
+        volumes.push(volume);
+        mounts.push(mount);
+    }
     volumes.extend(options.volumes.iter().map(|volume| json!(volume)));
     let mut env = environment(blueprint);
     env.extend(options.env.iter().map(|variable| json!(variable)));
@@ -127,6 +132,7 @@ fn arguments(blueprint: &Blueprint, name: &str, token: Option<&str>) -> Vec<Stri
             args.extend([format!("--trusted-ca-file={TLS_DIR}/server/ca.crt"), "--client-cert-auth".into()]);
         }
     }
+    args.extend(signing_key::argument(cluster));
     args.extend(spec.options.extra_args.iter().cloned());
     args
 }
@@ -180,10 +186,10 @@ mod tests {
 
     #[test]
     fn the_api_refuses_every_flag_that_we_pass_unless_an_option_stands_for_it() {
-        let [(_, crd), _] = api::crds();
+        let [(_, crd), ..] = api::crds();
         let schema = crd.to_string();
         for version in ["3.5.16", "3.6.14"] {
-            let pod = built(json!({"version": version, "options": {"snapshotCount": 10}}));
+            let pod = built(json!({"version": version, "options": {"snapshotCount": 10}, "auth": {"enabled": true}}));
             for arg in pod["containers"][0]["args"].as_array().unwrap() {
                 let flag = arg.as_str().unwrap().trim_start_matches('-').split('=').next().unwrap();
                 let variable = format!("'ETCD_{}'", flag.to_uppercase().replace('-', "_"));

@@ -31,6 +31,7 @@ pub struct Blueprint<'a> {
     pub version: &'a Version,
     /// In bytes: the spec's, or the PVC's if that has not grown to it.
     pub size: u64,
+    pub signing_key: Option<[u8; 8]>,
 }
 
 impl<'a> Blueprint<'a> {
@@ -43,6 +44,7 @@ impl<'a> Blueprint<'a> {
             medium: record.and_then(|record| record.entry(name)).map_or(spec.storage.medium, |entry| entry.medium),
             version: plan::upgrade::target(record.and_then(|record| record.version.as_ref()), &spec.version),
             size: objects.volume(name).and_then(volume::requested).unwrap_or(u64::MAX).min(spec.storage.size.bytes()),
+            signing_key: objects.signing_key,
         }
     }
 
@@ -109,7 +111,7 @@ impl<'a> Blueprint<'a> {
 
     pub fn template(&self) -> Template {
         let spec = &self.cluster.spec;
-        let fixed = json!({
+        let mut fixed = json!({
             "pod": PodOptions { metadata: ExtraMetadata::default(), ..self.pod_options() },
             "options": Options { quota_backend_bytes: None, log_level: self.log_level(), ..spec.options.clone() },
             "quota": self.quota(),
@@ -118,6 +120,9 @@ impl<'a> Blueprint<'a> {
             "pull": (spec.image.pull_policy, self.pull_secrets()),
             "restart": self.member.and_then(|member| member.spec.restart_requested_at.as_ref()),
         });
+        if spec.auth.enabled {
+            fixed["auth"] = json!([spec.auth, self.signing_key]);
+        }
         let Resources { requests, limits } = self.resources();
         let by_value =
             |all: BTreeMap<String, Quantity>| Vec::from_iter(all.into_iter().map(|(k, v)| (k, v.millis().to_string())));
@@ -163,7 +168,7 @@ pub fn of_pod(pod: &Pod) -> Template {
 #[derive(Default)]
 pub struct Templates(Mutex<HashMap<String, (Source, Template)>>);
 
-type Source = (Option<i64>, Option<(Option<String>, Option<i64>)>, Medium, Version, u64);
+type Source = (Option<i64>, Option<(Option<String>, Option<i64>)>, Medium, Version, u64, Option<[u8; 8]>);
 
 impl Templates {
     pub fn get(&self, name: &str, blueprint: &Blueprint) -> Template {
@@ -174,6 +179,7 @@ impl Templates {
             blueprint.medium,
             blueprint.version.clone(),
             blueprint.size,
+            blueprint.signing_key,
         );
         let mut known = self.0.lock();
         match known.get(name) {
@@ -205,6 +211,7 @@ pub(super) mod tests {
             medium,
             version,
             size: cluster.spec.storage.size.bytes(),
+            signing_key: None,
         })
     }
 
@@ -226,6 +233,8 @@ pub(super) mod tests {
             (json!({"pod": {"labels": {"a": "b"}}}),                           [false, false, false]),
             (json!({"version": "v3.6.14", "storage": {"size": 8589934592u64}}), [false, false, false]),
             (json!({"resources": {"requests": {"cpu": "0.1"}}}),               [false, false, false]),
+            (json!({"auth": {"tokenTTL": "1h"}, "networkPolicy": {"enabled": true}}), [false, false, false]),
+            (json!({"auth": {"enabled": true}}),                               [true, false, false]),
             (json!({"options": {"logLevel": "debug"}}),                        [true, false, false]),
             (json!({"version": "3.6.13"}),                                     [false, true, false]),
             (json!({"resources": {"limits": {"memory": "1Gi"}}}),              [false, false, true]),

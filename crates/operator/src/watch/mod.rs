@@ -7,7 +7,7 @@ mod waker;
 
 use std::{convert::identity, fmt::Debug, sync::Arc, time::Duration};
 
-use api::{EtcdCluster, EtcdMember, names};
+use api::{EtcdCluster, EtcdMember, EtcdUser, names};
 use cache::{Cache, Cached};
 use futures::{
     StreamExt,
@@ -16,6 +16,7 @@ use futures::{
 use k8s_openapi::api::{
     core::v1::{ConfigMap, Node, PersistentVolumeClaim, Pod, Secret, Service},
     discovery::v1::EndpointSlice,
+    networking::v1::NetworkPolicy,
     policy::v1::PodDisruptionBudget,
 };
 use kube::{
@@ -47,6 +48,10 @@ impl Key {
         Self { namespace: member.namespace().unwrap_or_default(), name: member.spec.cluster_name.clone() }
     }
 
+    pub fn of_user(user: &EtcdUser) -> Self {
+        Self { namespace: user.namespace().unwrap_or_default(), name: user.spec.cluster_name.clone() }
+    }
+
     fn of_labelled<K: Resource>(object: &K) -> Option<Self> {
         Some(Self { namespace: object.namespace()?, name: object.labels().get(names::CLUSTER_LABEL)?.clone() })
     }
@@ -65,6 +70,9 @@ pub struct Caches {
     /// Of the headless Services only.
     pub slices: Cache<EndpointSlice, Key>,
     pub nodes: Store<Node>,
+    pub policies: Cache<NetworkPolicy, Key>,
+    pub users: Cache<EtcdUser, Key>,
+    pub user_secrets: Store<Secret>,
 }
 
 impl Caches {
@@ -73,6 +81,7 @@ impl Caches {
         let (clusters, members, pods) = (self.clusters.store(), self.members.store(), self.pods.store());
         let (volumes, records, secrets) = (self.volumes.store(), self.records.store(), self.secrets.store());
         let (services, budgets, slices) = (self.services.store(), self.budgets.store(), self.slices.store());
+        let (policies, users) = (self.policies.store(), self.users.store());
         let _ = tokio::join!(
             clusters.wait_until_ready(),
             members.wait_until_ready(),
@@ -84,6 +93,9 @@ impl Caches {
             budgets.wait_until_ready(),
             slices.wait_until_ready(),
             self.nodes.wait_until_ready(),
+            policies.wait_until_ready(),
+            users.wait_until_ready(),
+            self.user_secrets.wait_until_ready(),
         );
     }
 }
@@ -91,9 +103,11 @@ impl Caches {
 pub struct Watches {
     pub caches: Arc<Caches>,
     pub waker: Arc<Waker>,
-    /// Requests for the two controllers.
+    /// Requests for the controllers.
     pub clusters: UnboundedReceiver<ObjectRef<EtcdCluster>>,
     pub members: UnboundedReceiver<ObjectRef<EtcdMember>>,
+    pub access: UnboundedReceiver<ObjectRef<EtcdCluster>>,
+    pub users: UnboundedReceiver<ObjectRef<EtcdUser>>,
     /// Dropping this ends the watches.
     pub tasks: JoinSet<()>,
 }
@@ -109,6 +123,8 @@ pub fn start(client: &Client) -> Watches {
     let ((secrets, secret_writer), (services, service_writer)) = (labelled(), labelled());
     let ((budgets, budget_writer), (slices, slice_writer)) = (labelled(), labelled());
     let (nodes, node_writer) = reflector::store();
+    let ((users, user_writer), (user_secrets, user_secret_writer)) = (reflector::store(), reflector::store());
+    let (policies, policy_writer) = labelled();
     let caches = Arc::new(Caches {
         clusters: Cache::new(clusters, |cluster| Some(Key::of_cluster(cluster))),
         members: Cache::new(members, |member| Some(Key::of_member(member))),
@@ -121,12 +137,18 @@ pub fn start(client: &Client) -> Watches {
         budgets,
         slices,
         nodes,
+        policies,
+        users: Cache::new(users, |user| Some(Key::of_user(user))),
+        user_secrets,
     });
     let ((wake_cluster, clusters), (wake_member, members)) = (mpsc::unbounded(), mpsc::unbounded());
+    let ((wake_access, access), (wake_user, users)) = (mpsc::unbounded(), mpsc::unbounded());
     let waker = Arc::new(Waker {
         caches: caches.clone(),
         clusters: wake_cluster,
         members: wake_member,
+        access: wake_access,
+        users: wake_user,
         probers: Default::default(),
     });
 
@@ -134,7 +156,7 @@ pub fn start(client: &Client) -> Watches {
     let ours = format!("{}={},{}", names::MANAGED_BY_LABEL, names::MANAGER, names::CLUSTER_LABEL);
     // The EndpointSlice controller copies a Service's labels, and marks those of a headless one.
     let headless = format!("{ours},service.kubernetes.io/headless");
-    all.lenient(cluster_writer, readable::cluster, |it, event, _| wake_and_probe(it, it.caches.clusters.follow(event)));
+    all.lenient(cluster_writer, readable::cluster, on_cluster);
     all.lenient(member_writer, readable::member, on_member);
     all.typed(&ours, pod_writer, identity, on_pod);
     all.typed(&ours, volume_writer, identity, |it, event, _| wake(it, it.caches.volumes.follow(event)));
@@ -144,7 +166,11 @@ pub fn start(client: &Client) -> Watches {
     all.typed(&ours, budget_writer, identity, |it, event, _| wake(it, it.caches.budgets.follow(event)));
     all.typed(&headless, slice_writer, identity, |it, event, _| wake(it, it.caches.slices.follow(event)));
     all.typed("", node_writer, nodes::slim, on_node);
-    Watches { caches, waker, clusters, members, tasks: all.tasks }
+    all.typed(&ours, policy_writer, identity, |it, event, _| wake(it, it.caches.policies.follow(event)));
+    all.lenient(user_writer, readable::user, |it, event, _| it.caches.users.follow(event).iter().for_each(|key| it.users(key)));
+    let of_users = format!("{}={},{}", names::MANAGED_BY_LABEL, names::MANAGER, names::USER_LABEL);
+    all.typed(&of_users, user_secret_writer, identity, on_user_secret);
+    Watches { caches, waker, clusters, members, access, users, tasks: all.tasks }
 }
 
 fn wake(waker: &Waker, keys: Vec<Key>) {
@@ -154,6 +180,22 @@ fn wake(waker: &Waker, keys: Vec<Key>) {
 fn wake_and_probe(waker: &Waker, keys: Vec<Key>) {
     keys.iter().for_each(|key| waker.prober(key));
     wake(waker, keys);
+}
+
+fn on_cluster(waker: &Waker, event: &Event<EtcdCluster>, _: Option<&EtcdCluster>) {
+    let keys = waker.caches.clusters.follow(event);
+    keys.iter().for_each(|key| waker.users(key));
+    wake_and_probe(waker, keys);
+}
+
+fn on_user_secret(waker: &Waker, event: &Event<Secret>, _: Option<&Secret>) {
+    let user_of = |secret: &Secret| waker.caches.users.get(&secret.namespace()?, secret.labels().get(names::USER_LABEL)?);
+    let users = match event {
+        Event::Apply(secret) | Event::Delete(secret) => Vec::from_iter(user_of(secret)),
+        Event::InitDone => waker.caches.users.store().state(),
+        Event::Init | Event::InitApply(_) => return,
+    };
+    users.iter().for_each(|user| waker.users(&Key::of_user(user)));
 }
 
 /// Most changes of a Pod are to its conditions, and say nothing new about what etcd would answer.

@@ -2,7 +2,7 @@
 //!
 //! Such an object is given a stand-in spec that suspends it, and carries its problem in memory only.
 
-use api::{EtcdCluster, EtcdClusterSpec, EtcdMember, EtcdMemberSpec};
+use api::{EtcdCluster, EtcdClusterSpec, EtcdMember, EtcdMemberSpec, EtcdUser, EtcdUserSpec};
 use kube::{ResourceExt, api::DynamicObject};
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -23,6 +23,12 @@ pub fn member(mut raw: DynamicObject) -> EtcdMember {
     let cluster_name = raw.data["spec"]["clusterName"].as_str().unwrap_or_default().to_owned();
     let spec = spec(&mut raw).unwrap_or(EtcdMemberSpec { cluster_name, suspend: true, ..EtcdMemberSpec::default() });
     EtcdMember { spec, status: status(&mut raw), metadata: raw.metadata }
+}
+
+pub fn user(mut raw: DynamicObject) -> EtcdUser {
+    let cluster_name = raw.data["spec"]["clusterName"].as_str().unwrap_or_default().to_owned();
+    let spec = spec(&mut raw).unwrap_or(EtcdUserSpec { cluster_name, ..EtcdUserSpec::default() });
+    EtcdUser { spec, status: status(&mut raw), metadata: raw.metadata }
 }
 
 fn spec<S: DeserializeOwned>(raw: &mut DynamicObject) -> Option<S> {

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use api::{EtcdCluster, EtcdMember};
+use api::{EtcdCluster, EtcdMember, EtcdUser};
 use futures::channel::mpsc::UnboundedSender;
 use kube::runtime::reflector::ObjectRef;
 use parking_lot::Mutex;
@@ -17,6 +17,8 @@ pub struct Waker {
     pub(super) caches: Arc<Caches>,
     pub(super) clusters: UnboundedSender<ObjectRef<EtcdCluster>>,
     pub(super) members: UnboundedSender<ObjectRef<EtcdMember>>,
+    pub(super) access: UnboundedSender<ObjectRef<EtcdCluster>>,
+    pub(super) users: UnboundedSender<ObjectRef<EtcdUser>>,
     pub(super) probers: Mutex<HashMap<Key, Weak<Notify>>>,
 }
 
@@ -25,6 +27,7 @@ impl Waker {
     /// The cluster and all its members, since each member's next step depends on its fellows.
     pub fn all_of(&self, key: &Key) {
         self.cluster(key);
+        self.access(key);
         for member in self.caches.members.of(key) {
             let _ = self.members.unbounded_send(ObjectRef::from_obj(&*member));
         }
@@ -36,6 +39,20 @@ impl Waker {
 
     pub fn member(&self, key: &Key, name: &str) {
         let _ = self.members.unbounded_send(ObjectRef::new(name).within(&key.namespace));
+    }
+
+    pub(super) fn access(&self, key: &Key) {
+        let _ = self.access.unbounded_send(ObjectRef::new(&key.name).within(&key.namespace));
+    }
+
+    /// Whichever reconciler sees to the users that name this cluster: that depends on whether there is one.
+    pub(super) fn users(&self, key: &Key) {
+        self.access(key);
+        if self.caches.clusters.get(&key.namespace, &key.name).is_none_or(|it| it.metadata.deletion_timestamp.is_some()) {
+            for user in self.caches.users.of(key) {
+                let _ = self.users.unbounded_send(ObjectRef::from_obj(&*user));
+            }
+        }
     }
 
     pub fn prober(&self, key: &Key) {

@@ -1,0 +1,116 @@
+//! The access reconciler. It turns one cluster's authentication on and off, and keeps the users of its EtcdUsers.
+//!
+//! It runs apart from the cluster reconciler, so that no heal waits for a password to be hashed. All of a cluster's users
+//! go through it in turn, so that the removal of one never crosses the making of its namesake.
+
+mod certificate;
+mod credentials;
+mod edit;
+mod random;
+pub mod signing_key;
+mod status;
+mod sweep;
+mod switch;
+pub mod user;
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use api::EtcdCluster;
+use etcd::Connection;
+use kube::runtime::controller::Action;
+use plan::{Hold, access::Stance};
+
+use crate::{
+    context::{Context, Memory},
+    kubernetes::{Failure, Outcome},
+    look::Sight,
+    watch::{Key, readable},
+};
+
+/// No watch reports a change in etcd, so one that was made by hand lasts this long.
+const RECHECK: Duration = Duration::from_secs(300);
+const RETRY_HELD: Duration = Duration::from_secs(10);
+
+/// What etcd last said of one cluster.
+#[derive(Default)]
+pub struct Known {
+    /// Whether authentication is on, once etcd has been asked.
+    is_on: Option<bool>,
+    /// What keeps it from being turned on.
+    hold: Option<Hold>,
+    checked: Checked,
+}
+
+impl Known {
+    /// For the cluster's status: whether authentication is on, and what keeps it off.
+    pub fn report(&self, cluster: &EtcdCluster) -> (bool, Option<Hold>) {
+        let reported = cluster.status.as_ref().is_some_and(|status| status.auth_enabled);
+        (self.is_on.unwrap_or(reported), self.hold.clone().filter(|_| cluster.spec.auth.enabled))
+    }
+}
+
+/// What need not be asked again before the next recheck.
+#[derive(Default)]
+struct Checked {
+    since: Option<Instant>,
+    switch: bool,
+    /// The UIDs of the EtcdUsers that stood at the last sweep.
+    swept: Option<BTreeSet<String>>,
+    /// By UID: the versions of the spec and the Secret that etcd agrees with.
+    users: HashMap<String, (Option<i64>, Option<String>)>,
+}
+
+/// One pass over a cluster.
+struct Pass<'a> {
+    context: &'a Context,
+    cluster: &'a EtcdCluster,
+    memory: &'a Memory,
+    stance: Stance,
+    /// The leader, if the cluster can be changed.
+    etcd: Option<Connection>,
+}
+
+pub async fn reconcile(cluster: Arc<EtcdCluster>, context: Arc<Context>) -> Outcome<Action> {
+    let users = context.caches.users.of(&Key::of_cluster(&cluster));
+    // Authentication that someone turned on by hand, in a cluster whose spec never asked for it, is left alone.
+    let is_ours = cluster.spec.auth.enabled
+        || cluster.status.as_ref().is_some_and(|status| status.auth_enabled)
+        || signing_key::secret(&context.caches, &cluster).is_some();
+    if cluster.metadata.deletion_timestamp.is_some() || (!is_ours && users.is_empty()) {
+        return Ok(Action::await_change());
+    }
+    let memory = context.memory(&cluster);
+    let sight = match Sight::cached(&context, cluster.clone()).await {
+        Err(Failure::Refused(_)) => None,
+        sight => Some(sight?).filter(|_| readable::problem(&*cluster).is_none()),
+    };
+    let stance = sight.as_ref().map_or(Stance::Unavailable, |sight| plan::access::stance(&sight.seen));
+    let sight = sight.filter(|_| stance == Stance::Reachable);
+    let etcd = sight.as_ref().map(crate::act::leader).transpose()?;
+    let pass = Pass { context: &context, cluster: &cluster, memory: &memory, stance, etcd };
+    let recheck = pass.age();
+
+    // The sweep comes first, so that no user comes back to life when authentication does.
+    let mut outcome = sweep::run(&pass, &users, is_ours).await;
+    if let Some(sight) = sight.filter(|_| is_ours && (outcome.is_ok() || !cluster.spec.auth.enabled)) {
+        outcome = switch::run(&pass, &sight).await.and(outcome);
+    }
+    let next = user::sync_all(&pass, users, outcome.is_ok()).await;
+    outcome.and(next).map(|next| Action::requeue(next.min(recheck)))
+}
+
+impl Pass<'_> {
+    /// Forgets what was checked too long ago, and returns the time until that is next due.
+    fn age(&self) -> Duration {
+        let checked = &mut self.memory.access.lock().checked;
+        let left = checked.since.and_then(|since| RECHECK.checked_sub(since.elapsed()));
+        left.unwrap_or_else(|| {
+            *checked = Checked { since: Some(Instant::now()), ..Checked::default() };
+            RECHECK
+        })
+    }
+}

@@ -1,0 +1,87 @@
+//! The key with which members sign login tokens. All have the same one, so a token is good at any of them, and outlives
+//! the member that gave it.
+
+use std::sync::Arc;
+
+use api::{EtcdCluster, ExtraMetadata, Reason, names};
+use k8s_openapi::{
+    ByteString,
+    api::core::v1::{Pod, Secret},
+};
+use kube::ResourceExt;
+use plan::Hold;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::random;
+use crate::{
+    cluster::retention,
+    context::Context,
+    kubernetes::{Failure, Outcome},
+    look::Sight,
+    owned,
+    watch::Caches,
+};
+
+const FIELD: &str = "signing.key";
+const VOLUME: &str = "token-key";
+const FOLDER: &str = "/etc/etcd/token";
+
+pub fn secret(caches: &Caches, cluster: &EtcdCluster) -> Option<Arc<Secret>> {
+    let name = cluster.name_any();
+    let found = caches.secrets.get(&cluster.namespace()?, &names::signing_key_secret(&name));
+    found.filter(|it| owned::is_ours(&it.metadata, &name) && !owned::is_leftover(&it.metadata, cluster))
+}
+
+fn key(secret: &Secret) -> Option<&[u8]> {
+    secret.data.as_ref()?.get(FIELD).map(|key| key.0.as_slice()).filter(|key| !key.is_empty())
+}
+
+/// Tells one key from another. etcd reads its key only at start, so a new one takes new Pods.
+pub fn fingerprint(caches: &Caches, cluster: &EtcdCluster) -> Option<[u8; 8]> {
+    Sha256::digest(key(&*secret(caches, cluster)?)?).first_chunk().copied()
+}
+
+pub async fn sync(context: &Context, sight: &Sight) -> Outcome {
+    let (cluster, record) = (&*sight.objects.cluster, &sight.seen.record);
+    let live = secret(&context.caches, cluster);
+    if !cluster.spec.auth.enabled {
+        if live.is_none() {
+            return Ok(());
+        }
+        if record.retired && !cluster.spec.tls.client.is_mutual() {
+            let message = "the retained volumes may have authentication on, which takes mutual TLS on the client port; set that in spec.tls.client";
+            return Err(Failure::Refused(Hold::new(Reason::InvalidSpec, message)));
+        }
+    }
+    let body = match live.as_deref().and_then(key) {
+        Some(_) => json!({}),
+        None => json!({"data": {FIELD: ByteString(random::secret()?.into())}}),
+    };
+    let name = names::signing_key_secret(&cluster.name_any());
+    let meta = owned::metadata(cluster, &name, &ExtraMetadata::default(), retention::state_owners(cluster, record));
+    owned::ensure(&context.kubernetes, cluster, live.as_deref(), &meta, body).await?;
+    // Founders that were made before the key shows in the cache would be outdated from the start.
+    if sight.objects.signing_key.is_none() && (!record.is_formed() || record.retired) {
+        return Err(Failure::Refused(Hold::new(Reason::Forming, format!("waits for Secret {name}"))));
+    }
+    Ok(())
+}
+
+/// etcd's flag. Every member both signs and verifies, so a key pair would protect no more than a shared key does.
+pub fn argument(cluster: &EtcdCluster) -> Option<String> {
+    let auth = &cluster.spec.auth;
+    auth.enabled.then(|| format!("--auth-token=jwt,sign-method=HS256,priv-key={FOLDER}/{FIELD},ttl={}", auth.token_ttl))
+}
+
+/// The Pod's volume, and its mount.
+pub fn volume(cluster: &EtcdCluster) -> Option<(Value, Value)> {
+    cluster.spec.auth.enabled.then(|| {
+        let secret = json!({"secretName": names::signing_key_secret(&cluster.name_any())});
+        (json!({"name": VOLUME, "secret": secret}), json!({"name": VOLUME, "mountPath": FOLDER, "readOnly": true}))
+    })
+}
+
+pub(super) fn is_mounted(pod: &Pod) -> bool {
+    pod.spec.iter().flat_map(|spec| spec.volumes.iter().flatten()).any(|volume| volume.name == VOLUME)
+}

@@ -1,0 +1,45 @@
+//! Deletes the etcd users whose EtcdUsers are gone or going. This is how access is revoked, also for an EtcdUser that went
+//! while the cluster was stopped, or whose finalizer was taken off by hand.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use api::{EtcdUser, names};
+use kube::{ResourceExt, api::DynamicObject};
+use plan::{Note, access};
+
+use super::{Pass, edit};
+use crate::{kubernetes::Outcome, watch::readable};
+
+fn standing<'a>(users: impl Iterator<Item = &'a EtcdUser>) -> BTreeSet<String> {
+    users.filter(|user| user.metadata.deletion_timestamp.is_none()).filter_map(ResourceExt::uid).collect()
+}
+
+/// Where authentication is not ours, it looks only on behalf of a user that is left from when it was.
+pub(super) async fn run(pass: &Pass<'_>, users: &[Arc<EtcdUser>], is_ours: bool) -> Outcome {
+    let (context, cluster, Some(etcd)) = (pass.context, pass.cluster, &pass.etcd) else { return Ok(()) };
+    let is_awaited = users.iter().any(|user| {
+        user.metadata.deletion_timestamp.is_some() && user.finalizers().iter().any(|it| it == names::FINALIZER)
+    });
+    let cached = standing(users.iter().map(AsRef::as_ref));
+    if !is_awaited && (!is_ours || pass.memory.access.lock().checked.swept.as_ref() == Some(&cached)) {
+        return Ok(());
+    }
+    let roles = etcd.roles().await?;
+    if !access::leftovers(&roles, &cached).is_empty() {
+        // A role is made after its EtcdUser, so a list that is read after the roles misses no owner.
+        let live = context.kubernetes.list::<EtcdUser, DynamicObject>(&cluster.namespace().unwrap_or_default(), "").await?;
+        let live: Vec<_> = live.into_iter().map(readable::user).collect();
+        let live = standing(live.iter().filter(|user| user.spec.cluster_name == cluster.name_any()));
+        for leftover in access::leftovers(&roles, &live) {
+            let held = etcd.roles_of(&leftover.user).await?;
+            edit::apply(etcd, leftover.edits(held.as_deref()), None).await?;
+            let message = format!("Revoked the access of {}, whose EtcdUser was deleted", leftover.user);
+            let note = Note { reason: "AccessRevoked", warning: false, message };
+            context.events.announce(cluster, None, &format!("revoke {}", leftover.user), note);
+        }
+    }
+    let checked = &mut pass.memory.access.lock().checked;
+    checked.users.retain(|uid, _| cached.contains(uid));
+    checked.swept = Some(cached);
+    Ok(())
+}

@@ -1,0 +1,76 @@
+//! Turning authentication on and off.
+
+use api::{Reason, names::ROOT};
+
+use super::Edit;
+use crate::{
+    Hold,
+    report::{ClusterReport, Verdict},
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Switch {
+    pub wanted: bool,
+    /// What etcd says.
+    pub is_on: bool,
+    /// Every member's Pod has the signing key, and takes a certificate's common name for the user.
+    pub members_are_prepared: bool,
+    /// Some Pod mounts the signing key.
+    pub key_is_mounted: bool,
+    pub has_key: bool,
+    /// The common name of the certificate that the operator shows.
+    pub operator_name: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Turn {
+    On,
+    Off,
+    /// The key is also the sign that authentication is ours to turn off, so it goes last.
+    DeleteKey,
+}
+
+impl Switch {
+    pub fn next(&self) -> Result<Option<Turn>, Hold> {
+        match (self.wanted, self.is_on) {
+            (true, true) => Ok(None),
+            (true, false) if self.operator_name.as_deref() != Some(ROOT) => {
+                let has = self.operator_name.as_ref().map_or("none".into(), |name| format!("{name:?}"));
+                let message = format!(
+                    "wants to turn authentication on, but would be locked out: its client certificate needs the common name root, and has {has}"
+                );
+                Err(Hold::new(Reason::AuthBlocked, message))
+            }
+            // A token from a member without the key would be good at that member only.
+            (true, false) => Ok(self.members_are_prepared.then_some(Turn::On)),
+            (false, true) => Ok(Some(Turn::Off)),
+            (false, false) => Ok((self.has_key && !self.key_is_mounted).then_some(Turn::DeleteKey)),
+        }
+    }
+}
+
+/// The edits that turn authentication on. `root` has the roles of the user root, if there is one; its password is kept.
+pub fn enabling(roles: &[String], root: Option<&[String]>) -> Vec<Edit> {
+    let lacks_root = |roles: &[String]| !roles.iter().any(|role| role == ROOT);
+    let edits = [
+        lacks_root(roles).then(|| Edit::AddRole(ROOT.into())),
+        root.is_none().then(|| Edit::AddUser(ROOT.into())),
+        root.is_none_or(lacks_root).then(|| Edit::GrantRole { user: ROOT.into(), role: ROOT.into() }),
+        Some(Edit::Enable),
+    ];
+    edits.into_iter().flatten().collect()
+}
+
+/// A cluster does not match its spec until etcd's authentication does.
+pub fn amend(report: &mut ClusterReport, wanted: bool, is_on: bool, suspended: bool) {
+    if wanted == is_on || report.ready.reason != Reason::Healthy {
+        return;
+    }
+    let message = format!("authentication is still {} in etcd", if is_on { "on" } else { "off" });
+    report.ready = Verdict::new(false, Reason::SwitchingAuth, &message);
+    report.progressing = if suspended {
+        Verdict::new(false, Reason::Suspended, "spec.suspend is true")
+    } else {
+        Verdict::new(true, Reason::SwitchingAuth, message)
+    };
+}
