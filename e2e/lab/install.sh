@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# install.sh [TOOL...]: fetches or builds the lab's programs into the cache folder, and packs its base images. Default: all.
+# install.sh [TOOL...]: fetches or builds the lab's programs into the cache folder, and packs its base images.
+# Default: all that `lab up` needs.
 set -euo pipefail
 # shellcheck source=common.sh
 source "$(dirname "$0")/common.sh"
@@ -83,11 +84,18 @@ fetch_iptables() {
   for command in ip{,6}tables{,-save,-restore}; do wrap "$command" xtables-nft-multi "$command"; done
 }
 
-# A Go module's pin is its two files; what is built are the tools that go.mod names.
-module_pin() { cat "$LAB_DIR/$1"/go.{mod,sum} | cksum; }
+# A Go module's pin is its files; what is built are the tools that go.mod names.
+module_pin() { cat "$LAB_DIR/$1"/* | cksum; }
 build_module() {
   need go "to build ${prefix##*/} (see go.dev/dl)"
-  CGO_ENABLED=0 nice go build -C "$LAB_DIR/$1" -trimpath -buildvcs=false -ldflags '-s -w' -o "$prefix/bin/" tool
+  CGO_ENABLED=0 nice go build -C "$LAB_DIR/$1" -trimpath -buildvcs=false -ldflags '-s -w' "${@:2}" -o "$prefix/bin/" tool
+}
+
+build_cert_manager() {
+  local module
+  build_module cert-manager -tags lab
+  module=$(go list -C "$LAB_DIR/cert-manager" -m -f '{{.Dir}}' github.com/cert-manager/cert-manager)
+  install -D -m 644 -t "$prefix/crds" "$module"/deploy/crds/cert-manager.io_*.yaml
 }
 
 build_etcd() {
@@ -120,6 +128,7 @@ install_tool() {
       provide kube-router "$(module_pin kube-router)" build_module kube-router
       expose kube-router
       ;;
+    cert-manager) provide cert-manager "$(module_pin cert-manager)" build_cert_manager ;;
     etcd-*)
       local version=${1#etcd-}
       [[ -e $LAB_DIR/etcd/$version/go.mod ]] || die "no etcd $version; there are: $(cd "$LAB_DIR/etcd" && echo *)"
