@@ -5,19 +5,13 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use tokio::fs;
 
-use crate::harness::{Ctx, run};
+use crate::harness::{Ctx, Scratch, run};
 
 /// `ca.crt`, `tls.crt` and `tls.key`: one P-256 certificate, for peers, servers and clients, that is good for every
 /// Service of the namespace.
 pub async fn issue(ctx: &Ctx) -> Result<BTreeMap<&'static str, String>> {
-    let folder = ctx.lab()?.state.join(&ctx.namespace);
-    fs::create_dir(&folder).await?;
-    ctx.defer({
-        let folder = folder.clone();
-        async { Ok(fs::remove_dir_all(folder).await?) }
-    });
-    let [ca, ca_key, leaf, key] =
-        ["ca.crt", "ca.key", "tls.crt", "tls.key"].map(|name| folder.join(name).to_string_lossy().into_owned());
+    let folder = Scratch::new(ctx)?;
+    let [ca, ca_key, leaf, key] = ["ca.crt", "ca.key", "tls.crt", "tls.key"].map(|name| folder.path(name));
     let hosts = format!("subjectAltName=DNS:*.{}.svc", ctx.namespace);
 
     let new = ["req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes"];

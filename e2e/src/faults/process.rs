@@ -11,7 +11,12 @@ use super::{Fault, Target, lab};
 impl Target {
     /// The pid of the Pod's etcd, in the lab's pid namespace, while it runs.
     pub fn etcd_pid(&self) -> Option<u32> {
-        self.processes().find(|(_, name)| name == "etcd").map(|(pid, _)| pid)
+        self.pid_of("etcd")
+    }
+
+    /// The pid of the Pod's process of that name.
+    pub fn pid_of(&self, program: &str) -> Option<u32> {
+        self.processes().find(|(_, name)| name == program).map(|(pid, _)| pid)
     }
 
     /// `kill -9`. The kubelet starts the container again, after its back-off.

@@ -81,10 +81,11 @@ impl Cluster {
 
     /// How to reach etcd at an IP address, such as one Pod's, with the credentials in the client Secret.
     pub async fn dialer_at(&self, ip: &str) -> Result<Dialer> {
-        let mode = self.get().await?.spec.tls.client.mode;
-        let url = format!("{}://{}", mode.scheme(), SocketAddr::new(ip.parse()?, names::CLIENT_PORT));
+        let has_tls = self.get().await?.spec.tls.client.port.mode != TlsMode::Disabled;
+        let scheme = if has_tls { "https" } else { "http" };
+        let url = format!("{scheme}://{}", SocketAddr::new(ip.parse()?, names::CLIENT_PORT));
         let mut options = ConnectOptions::new().with_connect_timeout(Duration::from_secs(1));
-        if mode == TlsMode::Managed {
+        if has_tls {
             let data = self.ctx.get::<Secret>(&names::client_secret(&self.name)).await?.data.unwrap_or_default();
             let pem = |key: &str| data.get(key).map(|it| &it.0).with_context(|| format!("the Secret has no {key}"));
             let tls = TlsOptions::new()

@@ -2,7 +2,7 @@
 
 use std::{env, fs::File, path::PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::run;
 
@@ -10,6 +10,7 @@ use super::run;
 #[derive(Clone)]
 pub struct Lab {
     script: PathBuf,
+    home: PathBuf,
     /// The folder that holds the lab's volumes and logs.
     pub state: PathBuf,
 }
@@ -17,13 +18,21 @@ pub struct Lab {
 impl Lab {
     /// The lab, if this process was started by `lab exec`.
     pub fn from_env() -> Option<Self> {
-        let lab = Self { script: env::var_os("LAB")?.into(), state: env::var_os("LAB_STATE")?.into() };
+        let path = |variable| env::var_os(variable).map(PathBuf::from);
+        let lab = Self { script: path("LAB")?, home: path("LAB_HOME")?, state: path("LAB_STATE")? };
         (env::var_os("KUBECONFIG")? == lab.state.join("kubeconfig")).then_some(lab)
     }
 
     /// Runs a verb of the lab script, such as `["node", "off", "node-1"]`.
     pub async fn run(&self, args: &[&str]) -> Result<String> {
         run(&self.script, args, "").await
+    }
+
+    /// The folder of a tool that `lab up` does not install.
+    pub fn tool(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.home.join("tools").join(name);
+        ensure!(folder.join(".pin").exists(), "this needs {name}: run `e2e/lab/lab install {name}` outside the lab");
+        Ok(folder)
     }
 
     /// Takes the lab, alone or beside other scenarios of any process, until the file is dropped.

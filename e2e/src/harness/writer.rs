@@ -68,6 +68,7 @@ impl Cluster {
                         log.lock().last_error = Some(format!("{error:#}"));
                         // The next attempt costs both sides a TLS handshake.
                         sleep(2 * PAUSE).await;
+                        route.refresh().await;
                     }
                 }
                 sleep(PAUSE).await;
@@ -100,21 +101,34 @@ impl Cluster {
 
 /// The way to etcd: the client Service in the lab, and elsewhere, where no Service is routable, etcdctl in a Pod.
 enum Route {
-    Service { dialer: Box<Dialer>, connection: Option<Box<Client>> },
+    Service { cluster: Box<Cluster>, dialer: Box<Dialer>, connection: Option<Box<Client>> },
     Exec(Box<Cluster>),
 }
 
 impl Route {
     async fn to(cluster: &Cluster) -> Result<Self> {
         Ok(match cluster.ctx.lab() {
-            Ok(_) => Self::Service { dialer: Box::new(cluster.dialer().await?), connection: None },
+            Ok(_) => Self::Service {
+                cluster: Box::new(cluster.clone()),
+                dialer: Box::new(cluster.dialer().await?),
+                connection: None,
+            },
             Err(_) => Self::Exec(Box::new(cluster.clone())),
         })
     }
 
+    /// Reads the credentials again, as a client that mounts them does. Without the API server it keeps those it has.
+    async fn refresh(&mut self) {
+        if let Self::Service { cluster, dialer, .. } = self
+            && let Ok(Ok(fresh)) = timeout(ATTEMPT, cluster.dialer()).await
+        {
+            **dialer = fresh;
+        }
+    }
+
     async fn put(&mut self, key: &str) -> Result<()> {
         match self {
-            Self::Service { dialer, connection } => {
+            Self::Service { dialer, connection, .. } => {
                 // Only a connection that worked is kept, so after a failure the Service picks a member again.
                 let mut client = match connection.take() {
                     Some(client) => client,

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use crate::{
     faults::Target,
-    harness::{Cluster, Kind, eventually},
+    harness::{Cluster, Ctx, Kind, eventually},
 };
 
 /// No registry has this: `.invalid` never resolves.
@@ -62,6 +62,20 @@ pub async fn uids<K: Kind>(cluster: &Cluster) -> Result<BTreeMap<String, String>
 pub async fn untouched<K: Kind>(cluster: &Cluster, before: &BTreeMap<String, String>) -> Result<()> {
     let now = uids::<K>(cluster).await?;
     ensure!(now == *before, "the {} were {before:?}, and are {now:?}", K::plural(&()));
+    Ok(())
+}
+
+/// The objects' resource versions, by name.
+pub fn versions<K: Kind>(objects: Vec<K>) -> BTreeMap<String, String> {
+    objects.iter().map(|object| (object.name_any(), object.resource_version().unwrap_or_default())).collect()
+}
+
+/// Checks that nothing has written to or deleted the objects that [`versions`] was given.
+pub async fn unchanged<K: Kind>(ctx: &Ctx, before: &BTreeMap<String, String>) -> Result<()> {
+    let now = versions(ctx.list::<K>("").await?);
+    for (name, version) in before {
+        ensure!(now.get(name) == Some(version), "{} {name} was changed or deleted", K::kind(&()));
+    }
     Ok(())
 }
 

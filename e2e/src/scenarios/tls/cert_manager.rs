@@ -1,0 +1,124 @@
+//! Certificates from cert-manager's own controllers.
+
+use anyhow::{Result, ensure};
+use api::{Reason, condition::READY, names};
+use k8s_openapi::{
+    api::core::v1::{Pod, Secret},
+    apimachinery::pkg::apis::meta::v1::Time,
+};
+use serde_json::{Value, json};
+
+use super::{
+    credentials::Credentials,
+    door::{Caller::*, Door, admissions},
+    leaks::no_key_is_told,
+    progress::Processes,
+};
+use crate::{
+    harness::{Cluster, Ctx, Needs, Scenario, during, eventually, kubectl},
+    scenarios::{
+        cluster_deletion::delete,
+        support::{unchanged, versions},
+    },
+};
+
+/// The name of the user's Issuer, of its CA's Certificate and of that CA's Secret.
+const ISSUER: &str = "company";
+
+pub fn scenarios() -> Vec<Scenario> {
+    // e2e/test installs cert-manager for the scenarios that have it in their name.
+    vec![Scenario::new("tls-cert-manager", cert_manager).needs(Needs::Lab).any_version().pods(2).takes(70)]
+}
+
+async fn cert_manager(ctx: Ctx) -> Result<()> {
+    let tool = ctx.lab()?.tool("cert-manager")?.display().to_string();
+    let port = json!({"mode": "CertManager", "issuerRef": {"name": ISSUER}});
+    let spec = json!({"replicas": 2, "storage": {"whenDeleted": "Delete"}, "tls": {"peer": port, "client": port}});
+    let cluster = ctx.create("demo", spec).await?;
+    cluster.reports(READY, "False", Reason::CertificatePending).await?;
+    ensure!(cluster.owned::<Pod>().await?.is_empty(), "there are Pods before there are certificates");
+
+    let crds = format!("{tool}/crds");
+    kubectl(&["apply", "--server-side", "-f", &crds]).await?;
+    kubectl(&["wait", "--for=condition=Established", "-f", &crds]).await?;
+    create_issuer(&ctx).await?;
+    ctx.beside(&format!("{tool}/bin/cert-manager"), &[&ctx.namespace], with_the_controller(&cluster)).await
+}
+
+async fn create_issuer(ctx: &Ctx) -> Result<()> {
+    fn object(kind: &str, name: &str, spec: Value) -> Value {
+        json!({"apiVersion": "cert-manager.io/v1", "kind": kind, "metadata": {"name": name}, "spec": spec})
+    }
+    let ca = json!({"isCA": true, "commonName": ISSUER, "secretName": ISSUER, "issuerRef": {"name": "self-signed"}});
+    let items = [
+        object("Issuer", "self-signed", json!({"selfSigned": {}})),
+        object("Certificate", ISSUER, ca),
+        object("Issuer", ISSUER, json!({"ca": {"secretName": ISSUER}})),
+    ];
+    ctx.apply(json!({"apiVersion": "v1", "kind": "List", "items": items})).await
+}
+
+async fn with_the_controller(cluster: &Cluster) -> Result<()> {
+    let ctx = &cluster.ctx;
+    let members = cluster.ready().await?;
+    let (writer, processes) = (cluster.writer().await?, Processes::of(cluster).await?);
+    let (client, company) = (Credentials::client(cluster).await?, Credentials::load(ctx, ISSUER).await?);
+    ensure!(client.shares_a_ca_with(&company)?, "clients do not trust the issuer's CA");
+    let clients = Door::client(cluster, &members[0]).await?;
+    // Where the CA is shared, the peer port checks the caller's address too.
+    let peers = Door::peer(cluster, &members[0]).await?.called_from(&members[1]);
+    let peer = Credentials::peer(cluster).await?;
+    #[rustfmt::skip]
+    admissions(&[
+        ("a client",       &clients, Holding(&client), true),
+        ("no certificate", &clients, Anonymous,        false),
+        ("a peer",         &peers,   Holding(&peer),   true),
+        ("a client",       &peers,   Holding(&client), false),
+    ]).await?;
+
+    let renewals = async {
+        let renew = |secret: fn(&str) -> String| renew(ctx, names::issued(&secret(&cluster.name)));
+        let (new_peer, new_server, new_client) =
+            tokio::try_join!(renew(names::peer_secret), renew(names::server_secret), renew(names::client_secret))?;
+        peers.comes_to_show(&new_peer, &peer).await?;
+        clients.comes_to_show(&new_server, &client).await?;
+        eventually("the client Secret to be renewed", || async {
+            ensure!(Credentials::client(cluster).await?.leaf()? == new_client.leaf()?, "it has another certificate");
+            Ok(())
+        })
+        .await
+    };
+    let client_works = || async { clients.works_with(&Credentials::client(cluster).await?).await };
+    during("the client Secret works", client_works, renewals).await?;
+    cluster.verify(writer).await?;
+    processes.still_run(cluster).await?;
+    no_key_is_told(ctx).await?;
+
+    let issuers_own = versions(vec![ctx.get::<Secret>(ISSUER).await?]);
+    delete(cluster).await?;
+    eventually("only the user's Certificate and Secret to be left", || async {
+        let left = ctx.kubectl(&["get", "certificates.cert-manager.io,secrets", "-o", "name"]).await?;
+        ensure!(left.lines().count() == 2 && left.lines().all(|it| it.ends_with(ISSUER)), "{left}");
+        Ok(())
+    })
+    .await?;
+    unchanged::<Secret>(ctx, &issuers_own).await
+}
+
+/// Has cert-manager renew a Certificate as `cmctl renew` does, since it issues none for less than an hour. Returns
+/// what it wrote.
+async fn renew(ctx: &Ctx, certificate: String) -> Result<Credentials> {
+    let old = Credentials::load(ctx, &certificate).await?.leaf()?;
+    let now = Time(jiff::Timestamp::now());
+    let issuing =
+        json!({"type": "Issuing", "status": "True", "reason": "ManuallyTriggered", "lastTransitionTime": now});
+    let patch = json!([{"op": "add", "path": "/status/conditions/-", "value": issuing}]).to_string();
+    let object = format!("certificates.cert-manager.io/{certificate}");
+    ctx.kubectl(&["patch", &object, "--subresource=status", "--type=json", "--patch", &patch]).await?;
+    eventually(&format!("cert-manager to renew {certificate}"), || async {
+        let now = Credentials::load(ctx, &certificate).await?;
+        ensure!(now.leaf()? != old, "it has not");
+        Ok(now)
+    })
+    .await
+}

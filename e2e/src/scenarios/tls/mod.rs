@@ -1,0 +1,37 @@
+//! TLS: who gets in, where certificates come from, and how they change under a running cluster.
+//!
+//! The judges are curl and openssl, which share no code with the operator.
+
+mod authority;
+mod cert_manager;
+mod credentials;
+mod deletions;
+mod door;
+mod enabling;
+mod kube_apiserver;
+mod leaks;
+mod ports;
+mod progress;
+mod provided;
+mod renewal;
+mod rotation;
+mod server_names;
+mod sharing;
+
+use crate::harness::Scenario;
+
+pub fn scenarios() -> Vec<Scenario> {
+    let groups = [
+        cert_manager::scenarios(),
+        deletions::scenarios(),
+        enabling::scenarios(),
+        kube_apiserver::scenarios(),
+        ports::scenarios(),
+        provided::scenarios(),
+        renewal::scenarios(),
+        rotation::scenarios(),
+        server_names::scenarios(),
+        sharing::scenarios(),
+    ];
+    groups.into_iter().flatten().collect()
+}
