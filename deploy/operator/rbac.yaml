@@ -29,6 +29,10 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [get, list, watch, create, patch, delete]
+  # For clusters whose TLS mode is CertManager.
+  - apiGroups: [cert-manager.io]
+    resources: [certificates]
+    verbs: [get, create, patch, delete]
   # The readiness gate, and the correction of a Memory member's resources.
   - apiGroups: [""]
     resources: [pods/status, pods/resize]

@@ -82,6 +82,11 @@ pub fn issued(secret: &str) -> String {
     format!("{secret}-issued")
 }
 
+/// The name that a peer's certificate must be good for where its CA also issues for others. The members' wildcard is.
+pub fn peer_name(cluster: &str, namespace: &str) -> String {
+    member_host(cluster, namespace, "peer")
+}
+
 /// The name that a client's certificate must carry where its CA also issues for others. Nothing resolves it.
 pub fn client_name(cluster: &str, namespace: &str) -> String {
     format!("client.{}", service_host(cluster, namespace))

@@ -9,7 +9,7 @@ use crate::ASK_DEADLINE;
 
 const CHANGE_DEADLINE: Duration = Duration::from_secs(5);
 
-/// PEM, and the name that the member's certificate must carry.
+/// PEM, and the name that the member's certificate must carry. With an empty `certificate`, none is shown.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Credentials {
     pub ca: Vec<u8>,
@@ -48,10 +48,12 @@ impl Connection {
     pub async fn open(address: SocketAddr, credentials: Option<&Credentials>) -> Result<Self> {
         let mut options = ConnectOptions::new().with_connect_timeout(ASK_DEADLINE);
         if let Some(credentials) = credentials {
-            let tls = TlsOptions::new()
+            let mut tls = TlsOptions::new()
                 .ca_certificate(Certificate::from_pem(&credentials.ca))
-                .identity(Identity::from_pem(&credentials.certificate, &credentials.key))
                 .domain_name(&credentials.server_name);
+            if !credentials.certificate.is_empty() {
+                tls = tls.identity(Identity::from_pem(&credentials.certificate, &credentials.key));
+            }
             options = options.with_tls(tls);
         }
         let url = format!("{}://{address}", if credentials.is_some() { "https" } else { "http" });
@@ -120,6 +122,14 @@ impl Connection {
 
     pub async fn remove(&self, id: u64) -> Result<()> {
         self.call("removing a member", CHANGE_DEADLINE, self.client.cluster_client().member_remove(id)).await.map(drop)
+    }
+
+    /// Only for a voter: old patches make one of a learner.
+    pub async fn set_peer_url(&self, id: u64, peer_url: &str) -> Result<()> {
+        let mut cluster = self.client.cluster_client();
+        self.call("changing a peer URL", CHANGE_DEADLINE, cluster.member_update(id, [peer_url.to_owned()]))
+            .await
+            .map(drop)
     }
 
     /// Only the leader takes this call.

@@ -34,12 +34,16 @@ pub async fn take(context: &Context, sight: &Sight, member: Option<&EtcdMember>,
 
 /// Events and the prober wake a reconciler. This is for its timers.
 pub fn requeue(seen: &Observation, has_refusal: bool) -> Action {
-    Action::requeue(Duration::from_secs(match report::pace(seen) {
+    Action::requeue(patience(seen, has_refusal))
+}
+
+pub fn patience(seen: &Observation, has_refusal: bool) -> Duration {
+    Duration::from_secs(match report::pace(seen) {
         report::Pace::Racing | report::Pace::Troubled => 1,
         report::Pace::Settling => 3,
         report::Pace::AtRest if has_refusal => 10,
         report::Pace::AtRest => 600,
-    }))
+    })
 }
 
 async fn perform(context: &Context, sight: &Sight, step: &Step) -> Outcome {
@@ -79,7 +83,7 @@ async fn perform(context: &Context, sight: &Sight, step: &Step) -> Outcome {
 }
 
 /// Asks the leader or, if the leader is a member that we cannot ask, a voter that forwards to it.
-async fn at_leader(sight: &Sight, change: impl AsyncFnOnce(etcd::Connection) -> anyhow::Result<()>) -> Outcome {
+pub async fn at_leader(sight: &Sight, change: impl AsyncFnOnce(etcd::Connection) -> anyhow::Result<()>) -> Outcome {
     let seen = &sight.seen;
     let asked = seen.healthy_voters().max_by_key(|member| seen.is_leader(member)).ok_or(Failure::Stale)?;
     match change(sight.memory.prober.connection(&asked.name)?).await {

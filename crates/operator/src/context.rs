@@ -12,10 +12,11 @@ use crate::{
     events::Events,
     kubernetes::Kubernetes,
     member::template::Templates,
+    pki::Keyring,
     probe::Prober,
     refusals::Refusals,
     settings::Settings,
-    watch::{Caches, Key, Waker},
+    watch::{Caches, Key, Waker, named::NamedSecrets},
 };
 
 pub struct Context {
@@ -23,6 +24,7 @@ pub struct Context {
     pub settings: Settings,
     pub cluster_domain: String,
     pub caches: Arc<Caches>,
+    pub named_secrets: NamedSecrets,
     pub waker: Arc<Waker>,
     pub events: Events,
     memories: Mutex<HashMap<Key, Arc<Memory>>>,
@@ -35,6 +37,7 @@ pub struct Memory {
     pub clocks: Mutex<Clocks>,
     pub templates: Templates,
     pub refusals: Refusals,
+    pub keyring: Keyring,
     /// Dropping this ends the prober's task.
     _probing: JoinSet<()>,
 }
@@ -43,6 +46,7 @@ impl Context {
     pub fn new(client: Client, settings: Settings, caches: Arc<Caches>, waker: Arc<Waker>) -> Self {
         Self {
             events: Events::new(client.clone()),
+            named_secrets: NamedSecrets::new(client.clone(), waker.clone()),
             kubernetes: Kubernetes::new(client),
             cluster_domain: settings.cluster_domain(),
             settings,
@@ -75,6 +79,7 @@ impl Context {
             clocks: Mutex::default(),
             templates: Templates::default(),
             refusals: Refusals::default(),
+            keyring: Keyring::default(),
             _probing: task,
         };
         memories.entry(key).insert_entry(Arc::new(memory)).get().clone()

@@ -29,6 +29,7 @@ pub struct Wish {
     pub storage_class: Option<String>,
     pub self_heal: SelfHeal,
     pub suspend: bool,
+    /// With the scheme that a new member gets: the record's, once the cluster has formed.
     pub peer_urls: PeerUrls,
     /// A digest of all in the spec that founders are made from.
     pub founding_digest: String,
@@ -72,6 +73,8 @@ pub struct Template {
     pub fixed: u64,
     pub image: u64,
     pub resources: u64,
+    /// Of its [`crate::tls::Setup`].
+    pub tls: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -205,6 +208,10 @@ impl Listed {
     /// The name that its peer URL gives it, if that URL is one of ours.
     pub fn name(&self, urls: &PeerUrls) -> Option<&str> {
         self.peer_urls.iter().find_map(|url| urls.member(url))
+    }
+
+    pub fn is_https(&self) -> bool {
+        self.peer_urls.iter().any(|url| url.starts_with("https://"))
     }
 }
 

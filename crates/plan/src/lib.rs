@@ -27,6 +27,7 @@ mod record;
 pub mod report;
 mod step;
 mod ticket;
+pub mod tls;
 pub mod upgrade;
 
 pub use clocks::Clocks;

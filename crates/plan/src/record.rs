@@ -7,7 +7,7 @@ use api::{HealAction, Medium, Reason, Version};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{ClusterId, MemberId};
+use crate::{ClusterId, MemberId, tls};
 
 const FORMAT: u32 = 1;
 const HEALS_KEPT: usize = 10;
@@ -21,9 +21,12 @@ pub struct Record {
     pub cluster_id: Option<ClusterId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub founding: Option<Founding>,
-    /// Whether the peer URLs that etcd has stored use TLS.
+    /// Whether the peer URLs that etcd has stored use TLS, but for those of members that `tls` lists as lagging.
     #[serde(rename = "peerTLS")]
     pub peer_tls: bool,
+    /// No Pod is made without it. If it is missing, it is learnt from the Pods.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tls: Option<tls::State>,
     /// The oldest version among the voters, when all of them last answered.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<Version>,
@@ -143,6 +146,7 @@ impl Record {
             cluster_id: None,
             founding: None,
             peer_tls,
+            tls: None,
             version: None,
             parked: false,
             retired: false,
@@ -167,6 +171,11 @@ impl Record {
 
     pub fn is_formed(&self) -> bool {
         self.cluster_id.is_some()
+    }
+
+    /// What a new Pod of that member gets.
+    pub fn tls_setup(&self, member: &str) -> Option<tls::Setup> {
+        Some(self.tls.as_ref()?.setup(self.peer_tls, member))
     }
 
     pub fn entry(&self, name: &str) -> Option<&Entry> {

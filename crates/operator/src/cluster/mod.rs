@@ -42,9 +42,9 @@ async fn pass(context: &Arc<Context>, cluster: Arc<EtcdCluster>) -> Outcome<Acti
     let sight = Sight::cached(context, cluster).await?;
 
     // Sync primitives. A cluster that lacks one is not founded, but one that has formed is still healed.
-    let obstacle = sync(context, &sight).await?;
+    let (obstacle, tls) = sync(context, &sight).await?;
     if obstacle.is_some() && (!sight.seen.record.is_formed() || sight.seen.record.retired) {
-        status::write(context, &sight, obstacle.as_ref()).await?;
+        status::write(context, &sight, obstacle.as_ref(), &tls).await?;
         return Ok(Action::requeue(Duration::from_secs(2)));
     }
 
@@ -55,25 +55,26 @@ async fn pass(context: &Arc<Context>, cluster: Arc<EtcdCluster>) -> Outcome<Acti
         None => Ok(None),
     };
     let refused = taken.as_ref().ok().and_then(Option::as_ref).or(obstacle.as_ref());
-    let action = act::requeue(&sight.seen, refused.is_some() || decision.hold.is_some());
+    let patience = act::patience(&sight.seen, refused.is_some() || decision.hold.is_some());
     // After a step, the status waits for the pass that sees its effect.
     if decision.step.is_none() || !matches!(taken, Ok(None)) {
-        status::write(context, &sight, refused.or(decision.hold.as_ref())).await?;
+        status::write(context, &sight, refused.or(decision.hold.as_ref()), &tls).await?;
     }
-    taken.map(|_| action)
+    taken.map(|_| Action::requeue(patience.min(tls.patience())))
 }
 
 /// Tries them all, and returns the first refusal.
-async fn sync(context: &Context, sight: &Sight) -> Outcome<Option<Hold>> {
+async fn sync(context: &Arc<Context>, sight: &Sight) -> Outcome<(Option<Hold>, pki::Report)> {
     let disowning = refusal(retention::disown(context, sight).await)?;
     if sight.objects.cluster.spec.suspend {
-        return Ok(disowning);
+        return Ok((disowning, pki::sync(context, sight).await?));
     }
-    let (certificates, services, budget, record) = tokio::join!(
+    let (tls, services, budget, record) = tokio::join!(
         pki::sync(context, sight),
         services::sync(context, &sight.objects.cluster),
         budget::sync(context, sight),
         retention::sync_record(context, sight),
     );
-    Ok(refusal(certificates)?.or(refusal(services)?).or(refusal(budget)?).or(refusal(record)?).or(disowning))
+    let (tls, refused) = (tls?, refusal(services)?.or(refusal(budget)?).or(refusal(record)?).or(disowning));
+    Ok((refused.or_else(|| tls.hold.clone()), tls))
 }

@@ -83,7 +83,10 @@ pub(super) async fn finalize(context: &Context, cluster: &EtcdCluster) -> Outcom
             let for_state = record.as_ref().map_or_else(|| volume_owners(cluster), |it| state_owners(cluster, it));
             let labels = owned::selector_text(&objects.key.name);
             for secret in kubernetes.list::<Secret, PartialObjectMeta<Secret>>(&objects.key.namespace, &labels).await? {
-                set_owners(kubernetes, cluster, &secret, &for_state).await?;
+                // A Secret of the user's carries our labels if it began as a copy of one of ours.
+                if !cluster.spec.tls.user_secrets().any(|name| name == secret.name_any()) {
+                    set_owners(kubernetes, cluster, &secret, &for_state).await?;
+                }
             }
             for volume in &objects.volumes {
                 set_owners(kubernetes, cluster, &**volume, &volume_owners(cluster)).await?;

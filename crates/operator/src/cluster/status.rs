@@ -1,16 +1,19 @@
 //! The EtcdCluster's status.
 
-use api::{EtcdCluster, EtcdClusterStatus, Heal, Reason, Span, condition, names};
+use api::{EtcdCluster, EtcdClusterStatus, Heal, Reason, Span, TlsMode, condition, names};
 use plan::{HealEntry, Hold, Note, report, report::Verdict};
 
-use crate::{conditions, context::Context, kubernetes::Outcome, look::Sight, owned};
+use crate::{conditions, context::Context, kubernetes::Outcome, look::Sight, member::pod_tls, owned, pki};
 
-pub(super) async fn write(context: &Context, sight: &Sight, hold: Option<&Hold>) -> Outcome {
+pub(super) async fn write(context: &Context, sight: &Sight, hold: Option<&Hold>, tls: &pki::Report) -> Outcome {
     let (seen, cluster, key) = (&sight.seen, &*sight.objects.cluster, &sight.objects.key);
     if report::is_in_doubt(seen) {
         return Ok(());
     }
-    let report = report::cluster(seen, hold.cloned().or_else(|| members_refusal(sight)).as_ref());
+    let mut report = report::cluster(seen, hold.cloned().or_else(|| members_refusal(sight)).as_ref());
+    if let Some((reason, message)) = tls.work().filter(|_| !cluster.spec.suspend) {
+        report = report.with_work(reason, message);
+    }
     let before = cluster.status.clone().unwrap_or_default();
     let verdicts = [
         (condition::AVAILABLE, &report.available),
@@ -18,7 +21,9 @@ pub(super) async fn write(context: &Context, sight: &Sight, hold: Option<&Hold>)
         (condition::PROGRESSING, &report.progressing),
         (condition::DEGRADED, &report.degraded),
     ];
-    let (scheme, host) = (cluster.spec.tls.client.mode.scheme(), names::service_host(&key.name, &key.namespace));
+    let is_wished_https = cluster.spec.tls.client.port.mode != TlsMode::Disabled;
+    let is_https = seen.record.tls.as_ref().map_or(is_wished_https, |state| state.client.is_some());
+    let (scheme, host) = (pod_tls::scheme(is_https), names::service_host(&key.name, &key.namespace));
     let cluster_id = seen.record.cluster_id.filter(|_| !seen.record.retired).map(|id| id.to_string());
     let after = EtcdClusterStatus {
         observed_generation: cluster.metadata.generation,
@@ -28,10 +33,14 @@ pub(super) async fn write(context: &Context, sight: &Sight, hold: Option<&Hold>)
         endpoint: Some(format!("{scheme}://{host}:{}", names::CLIENT_PORT)),
         cluster_id: cluster_id.or_else(|| before.cluster_id.clone()),
         leader: seen.leader().map(|leader| leader.name.clone()),
+        tls: tls.status.clone(),
         heals: seen.record.heals.iter().map(heal).collect(),
         conditions: conditions::build(&before.conditions, cluster.metadata.generation, verdicts),
     };
     conditions::write(&context.kubernetes, cluster, &before, &after).await?;
+    if let Some(note) = tls.note(before.tls.as_ref()) {
+        context.events.announce(cluster, None, &note.message.clone(), note);
+    }
     // A member's own fault is announced by the member.
     let is_members =
         seen.members.iter().any(|member| seen.fault(member).is_some_and(|it| it.reason == report.degraded.reason));

@@ -6,13 +6,16 @@ use api::{EtcdCluster, EtcdMember, TlsMode, names};
 use jiff::Timestamp;
 use k8s_openapi::api::{core::v1::PersistentVolumeClaim, policy::v1::PodDisruptionBudget};
 use kube::{ResourceExt, runtime::reflector::ObjectRef};
-use plan::{Budget, Facts, Member, Node, Object, PeerUrls, Volume, Wish};
+use plan::{Budget, Facts, Member, Node, Object, PeerUrls, Template, Volume, Wish};
 
 use super::{Objects, pod};
 use crate::{
     context::{Context, Memory},
     kubernetes::Outcome,
-    member::template::{self, Blueprint},
+    member::{
+        pod_tls,
+        template::{self, Blueprint},
+    },
     owned,
     probe::Round,
     watch::nodes,
@@ -34,7 +37,12 @@ pub(super) fn gather(context: &Context, objects: &Objects, memory: &Memory, roun
     let members = names.into_iter().map(|name| {
         let (object, raw_pod, volume) = (objects.member(&name), objects.pod(&name), objects.volume(&name));
         let mut pod = raw_pod.map(|raw| pod::read(raw, cluster, now));
+        // Where either the record or the Pod has yet to say, the two do not differ.
+        let has_tls = raw_pod.and_then(pod_tls::of_pod).map(|setup| pod_tls::digest(&setup));
+        let wanted_tls = record.as_ref().and_then(|it| it.tls_setup(&name)).map(|setup| pod_tls::digest(&setup));
+        let tls = wanted_tls.or(has_tls).unwrap_or_default();
         let heard = pod.as_mut().and_then(|pod| {
+            pod.template.tls = has_tls.unwrap_or(tls);
             pod.published = published.contains(&pod.uid);
             round.explain(&name, pod)
         });
@@ -42,9 +50,10 @@ pub(super) fn gather(context: &Context, objects: &Objects, memory: &Memory, roun
         let node = (raw_pod.and_then(nodes::node_of))
             .or_else(|| status?.node.clone())
             .or_else(|| volume?.annotations().get("volume.kubernetes.io/selected-node").cloned());
+        let blueprint = Blueprint::new(&context.settings, objects, record.as_ref(), &name);
         Member {
             object: object.map(|object| read_object(object, cluster, pod.as_ref())),
-            wanted: memory.templates.get(&name, &Blueprint::new(&context.settings, objects, record.as_ref(), &name)),
+            wanted: Template { tls, ..memory.templates.get(&name, &blueprint) },
             volume: volume.map(|volume| read_volume(volume, cluster)),
             node: node.map(|name| read_node(context, name)),
             answer: heard.and_then(|heard| heard.answer.clone()),
@@ -57,7 +66,10 @@ pub(super) fn gather(context: &Context, objects: &Objects, memory: &Memory, roun
     let is_founding = record.as_ref().is_none_or(|record| !record.is_formed() || record.retired);
     let founding_digest =
         if is_founding { template::founding_digest(&context.settings, objects) } else { String::new() };
-    let wish = read_wish(objects, now, founding_digest);
+    let mut wish = read_wish(objects, now, founding_digest);
+    if let Some(record) = record.as_ref().filter(|_| !is_founding) {
+        wish.peer_urls.tls = record.peer_tls;
+    }
     Ok(Facts { now, wish, record, members, budget: objects.budget.as_deref().map(read_budget) })
 }
 

@@ -41,6 +41,10 @@ impl Sight {
         Self::new(context, Look::Cached, Objects::cached(&context.caches, cluster), memory, &round)
     }
 
+    pub async fn live(context: &Arc<Context>, cluster: Arc<EtcdCluster>) -> Outcome<Self> {
+        Self::cached(context, cluster).await?.closer(context, Look::Live).await
+    }
+
     fn new(context: &Context, look: Look, objects: Objects, memory: Arc<Memory>, round: &Round) -> Outcome<Self> {
         let facts = facts::gather(context, &objects, &memory, round)?;
         let seen = Observation::new(facts, &mut memory.clocks.lock());

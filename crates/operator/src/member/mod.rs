@@ -2,6 +2,7 @@
 
 pub mod pod;
 mod pod_spec;
+pub mod pod_tls;
 mod scheduling;
 pub mod status;
 pub mod template;

@@ -4,11 +4,11 @@ use api::{EtcdCluster, EtcdMember, Medium, Reason, names};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{ResourceExt, core::ObjectMeta};
-use plan::{Hold, Stage, Template, Ticket};
+use plan::{Hold, Stage, Template, Ticket, tls::delivery::Receipt};
 use serde_json::json;
 
 use super::{
-    pod_spec,
+    pod_spec, pod_tls,
     template::{self, Blueprint},
 };
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
     context::Context,
     kubernetes::{Failure, Kubernetes, Outcome, Unchanged},
     look::{Sight, pod::VOUCHED_AFTER},
-    owned,
+    owned, pki,
 };
 
 /// The init container of a Memory member that has a memory limit.
@@ -46,10 +46,16 @@ pub async fn create(context: &Context, sight: &Sight, member: &EtcdMember, ticke
     let annotations = meta.annotations.get_or_insert_default();
     annotations.insert(template::ANNOTATION.into(), template::to_annotation(blueprint.template()));
     annotations.extend(ticket.into_iter().flat_map(ticket_annotations));
+    let Some(tls) = record.tls_setup(&name) else {
+        return Err(Failure::Refused(Hold::new(Reason::Starting, "waits for the cluster's certificates")));
+    };
+    let held = pki::ids(&cluster.name_any(), &context.caches.secrets.of(&sight.objects.key));
+    annotations.extend(pod_tls::annotations(&tls));
+    annotations.extend(pod_tls::receipt_annotation(&Receipt::of_new_pod(record, &tls, &held, sight.seen.now)));
 
     let is_founder = record.entry(&name).is_some_and(|entry| entry.stage == Stage::Founder);
     let token = record.founding.as_ref().filter(|_| is_founder).map(|founding| founding.token.as_str());
-    let spec = pod_spec::build(&blueprint, &name, token, &plan::cluster::making_way(&sight.seen, &name));
+    let spec = pod_spec::build(&blueprint, &tls, &name, token, &plan::cluster::making_way(&sight.seen, &name));
 
     // The kubelet raises a Pod's own memory limit only while the container runs, so a resize never reaches a member that
     // is killed as it starts. A Pod with one unlimited container has no limit of its own. That would cost a Guaranteed

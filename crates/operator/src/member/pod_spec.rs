@@ -1,18 +1,18 @@
 //! The spec of a member's Pod: the stock etcd image, with no wrapper.
 
-use api::{CompactionMode, Medium, TlsMode, names};
+use api::{CompactionMode, Medium, names};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::ResourceExt;
+use plan::tls::Setup;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{scheduling, template::Blueprint};
+use super::{pod_tls, scheduling, template::Blueprint};
 
 const USER: i64 = 65532;
-const TLS_DIR: &str = "/etc/etcd/tls";
 
 /// `token` is for founders. `leaving` are the members that this one need not keep away from.
-pub(super) fn build(blueprint: &Blueprint, name: &str, token: Option<&str>, leaving: &[&str]) -> Value {
+pub(super) fn build(blueprint: &Blueprint, tls: &Setup, name: &str, token: Option<&str>, leaving: &[&str]) -> Value {
     let (cluster, options) = (blueprint.cluster.name_any(), blueprint.pod_options());
     let restricted =
         json!({"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}});
@@ -20,9 +20,9 @@ pub(super) fn build(blueprint: &Blueprint, name: &str, token: Option<&str>, leav
     if !options.omit_user_id {
         security = overlay(security, json!({"runAsUser": USER, "runAsGroup": USER, "fsGroup": USER}));
     }
-    let (mut volumes, mounts) = volumes(blueprint, name);
+    let (mut volumes, mounts) = volumes(blueprint, tls, name);
     volumes.extend(options.volumes.iter().map(|volume| json!(volume)));
-    let mut env = environment(blueprint);
+    let mut env = environment(tls);
     env.extend(options.env.iter().map(|variable| json!(variable)));
 
     let port = |name: &str, port: u16| json!({"name": name, "containerPort": port});
@@ -31,7 +31,7 @@ pub(super) fn build(blueprint: &Blueprint, name: &str, token: Option<&str>, leav
         "image": blueprint.image(),
         "imagePullPolicy": blueprint.cluster.spec.image.pull_policy,
         "command": ["etcd"],
-        "args": arguments(blueprint, name, token),
+        "args": arguments(blueprint, tls, name, token),
         "env": env,
         "ports": [port("client", names::CLIENT_PORT), port("peer", names::PEER_PORT), port("metrics", names::METRICS_PORT)],
         "resources": blueprint.resources(),
@@ -80,10 +80,8 @@ fn readiness_path(blueprint: &Blueprint) -> &'static str {
     }
 }
 
-fn arguments(blueprint: &Blueprint, name: &str, token: Option<&str>) -> Vec<String> {
+fn arguments(blueprint: &Blueprint, tls: &Setup, name: &str, token: Option<&str>) -> Vec<String> {
     let (cluster, spec) = (blueprint.cluster, &blueprint.cluster.spec);
-    let host = names::member_host(&cluster.name_any(), &cluster.namespace().unwrap_or_default(), name);
-    let (peer, client) = (spec.tls.peer.mode.scheme(), spec.tls.client.mode.scheme());
     let (mode, default_retention) = match spec.options.auto_compaction_mode {
         CompactionMode::Periodic => ("periodic", "1h"),
         CompactionMode::Revision => ("revision", "10000"),
@@ -99,11 +97,6 @@ fn arguments(blueprint: &Blueprint, name: &str, token: Option<&str>) -> Vec<Stri
         // As arguments and not ETCD_* variables: with those empty, etcd would found a cluster of its own.
         "--initial-cluster=$(TICKET_LIST)".into(),
         "--initial-cluster-state=$(TICKET_STATE)".into(),
-        format!("--initial-advertise-peer-urls={peer}://{host}:{}", names::PEER_PORT),
-        format!("--advertise-client-urls={client}://{host}:{}", names::CLIENT_PORT),
-        // Go listens on both IPv4 and IPv6 for this address.
-        format!("--listen-peer-urls={peer}://0.0.0.0:{}", names::PEER_PORT),
-        format!("--listen-client-urls={client}://0.0.0.0:{}", names::CLIENT_PORT),
         format!("--listen-metrics-urls=http://0.0.0.0:{}", names::METRICS_PORT),
         format!("--quota-backend-bytes={}", blueprint.quota()),
         format!("--auto-compaction-mode={mode}"),
@@ -112,38 +105,21 @@ fn arguments(blueprint: &Blueprint, name: &str, token: Option<&str>) -> Vec<Stri
     ];
     args.extend(token.map(|token| format!("--initial-cluster-token={token}")));
     args.extend(spec.options.snapshot_count.map(|count| format!("--snapshot-count={count}")));
-    if spec.tls.peer.mode == TlsMode::Managed {
-        let files = [("cert-file", "tls.crt"), ("key-file", "tls.key"), ("trusted-ca-file", "ca.crt")];
-        args.extend(files.map(|(flag, file)| format!("--peer-{flag}={TLS_DIR}/peer/{file}")));
-        args.push("--peer-client-cert-auth".into());
-        // The cluster's own CA proves membership. The check of a caller's address would wait on cached DNS answers.
-        let prefix = if blueprint.version.minor == 5 { "experimental-" } else { "" };
-        args.push(format!("--{prefix}peer-skip-client-san-verification"));
-    }
-    if spec.tls.client.mode == TlsMode::Managed {
-        args.extend([format!("--cert-file={TLS_DIR}/server/tls.crt"), format!("--key-file={TLS_DIR}/server/tls.key")]);
-        // Naming a CA is enough to make etcd demand a certificate.
-        if spec.tls.client.require_certificate {
-            args.extend([format!("--trusted-ca-file={TLS_DIR}/server/ca.crt"), "--client-cert-auth".into()]);
-        }
-    }
+    let namespace = cluster.namespace().unwrap_or_default();
+    args.extend(pod_tls::arguments(tls, &cluster.name_any(), &namespace, name, blueprint.version.minor));
     args.extend(spec.options.extra_args.iter().cloned());
     args
 }
 
-fn environment(blueprint: &Blueprint) -> Vec<Value> {
+fn environment(tls: &Setup) -> Vec<Value> {
     let ticket = [("TICKET_LIST", names::TICKET_LIST_ANNOTATION), ("TICKET_STATE", names::TICKET_STATE_ANNOTATION)];
     let from_annotation = |key| json!({"fieldRef": {"fieldPath": format!("metadata.annotations['{key}']")}});
     let mut env: Vec<_> = ticket.map(|(name, key)| json!({"name": name, "valueFrom": from_annotation(key)})).into();
-    // etcdctl's default endpoint is this member. Setting ETCDCTL_ENDPOINTS would forbid --endpoints.
-    if blueprint.cluster.spec.tls.client.mode == TlsMode::Managed {
-        let files = [("ETCDCTL_CACERT", "ca.crt"), ("ETCDCTL_CERT", "tls.crt"), ("ETCDCTL_KEY", "tls.key")];
-        env.extend(files.map(|(name, file)| json!({"name": name, "value": format!("{TLS_DIR}/client/{file}")})));
-    }
+    env.extend(pod_tls::environment(tls));
     env
 }
 
-fn volumes(blueprint: &Blueprint, name: &str) -> (Vec<Value>, Vec<Value>) {
+fn volumes(blueprint: &Blueprint, tls: &Setup, name: &str) -> (Vec<Value>, Vec<Value>) {
     let (cluster, spec) = (blueprint.cluster.name_any(), &blueprint.cluster.spec);
     let data = match blueprint.medium {
         Medium::Pvc => json!({"name": "data", "persistentVolumeClaim": {"claimName": name}}),
@@ -157,14 +133,9 @@ fn volumes(blueprint: &Blueprint, name: &str) -> (Vec<Value>, Vec<Value>) {
         json!({"name": "data", "mountPath": names::DATA_MOUNT}),
         json!({"name": "ticket", "mountPath": "/etc/etcd/ticket", "subPathExpr": "$(TICKET_STATE)", "readOnly": true}),
     ];
-    let secrets = [
-        ("peer", names::peer_secret(&cluster), spec.tls.peer.mode),
-        ("server", names::server_secret(&cluster), spec.tls.client.mode),
-        ("client", names::client_secret(&cluster), spec.tls.client.mode),
-    ];
-    for (role, secret, _) in secrets.into_iter().filter(|(.., mode)| *mode == TlsMode::Managed) {
-        volumes.push(json!({"name": format!("{role}-tls"), "secret": {"secretName": secret}}));
-        mounts.push(json!({"name": format!("{role}-tls"), "mountPath": format!("{TLS_DIR}/{role}"), "readOnly": true}));
+    for (volume, mount) in pod_tls::volumes(tls, &cluster) {
+        volumes.push(volume);
+        mounts.push(mount);
     }
     (volumes, mounts)
 }
@@ -175,15 +146,16 @@ mod tests {
     use crate::member::template::tests::with_blueprint;
 
     fn built(spec: Value) -> Value {
-        with_blueprint(spec, |blueprint| build(blueprint, "demo-0", None, &[]))
+        with_blueprint(spec, |blueprint| build(blueprint, &Setup::default(), "demo-0", None, &[]))
     }
 
     #[test]
     fn the_api_refuses_every_flag_that_we_pass_unless_an_option_stands_for_it() {
         let [(_, crd), _] = api::crds();
         let schema = crd.to_string();
-        for version in ["3.5.16", "3.6.14"] {
-            let pod = built(json!({"version": version, "options": {"snapshotCount": 10}}));
+        for (version, tls) in pod_tls::tests::every_setup().flat_map(|it| [("3.5.16", it.clone()), ("3.6.14", it)]) {
+            let spec = json!({"version": version, "options": {"snapshotCount": 10}});
+            let pod = with_blueprint(spec, |blueprint| build(blueprint, &tls, "demo-0", None, &[]));
             for arg in pod["containers"][0]["args"].as_array().unwrap() {
                 let flag = arg.as_str().unwrap().trim_start_matches('-').split('=').next().unwrap();
                 let variable = format!("'ETCD_{}'", flag.to_uppercase().replace('-', "_"));

@@ -107,6 +107,7 @@ impl<'a> Blueprint<'a> {
         resources
     }
 
+    /// All but the digest of TLS, which comes from the record and not from the spec.
     pub fn template(&self) -> Template {
         let spec = &self.cluster.spec;
         let fixed = json!({
@@ -114,7 +115,8 @@ impl<'a> Blueprint<'a> {
             "options": Options { quota_backend_bytes: None, log_level: self.log_level(), ..spec.options.clone() },
             "quota": self.quota(),
             "tmpfs": (self.medium == Medium::Memory).then(|| spec.storage.size.bytes()),
-            "tls": spec.tls,
+            // TLS has a digest of its own. Taking this out would outdate every Pod.
+            "tls": {"peer": {"mode": "Managed"}, "client": {"mode": "Managed", "requireCertificate": true}},
             "pull": (spec.image.pull_policy, self.pull_secrets()),
             "restart": self.member.and_then(|member| member.spec.restart_requested_at.as_ref()),
         });
@@ -125,6 +127,7 @@ impl<'a> Blueprint<'a> {
             fixed: digest(fixed),
             image: digest(json!(self.image())),
             resources: digest(json!([by_value(requests), by_value(limits)])),
+            tls: 0,
         }
     }
 }
@@ -144,7 +147,7 @@ fn digest(mut value: Value) -> u64 {
 pub fn founding_digest(settings: &Settings, objects: &Objects) -> String {
     let (spec, template) = (&objects.cluster.spec, Blueprint::new(settings, objects, None, "").template());
     let storage = (spec.storage.medium, spec.storage.size.bytes(), &spec.storage.storage_class_name);
-    format!("{:x}", digest(json!([to_annotation(template), spec.replicas, storage])))
+    format!("{:x}", digest(json!([to_annotation(template), spec.replicas, storage, spec.tls])))
 }
 
 pub fn to_annotation(template: Template) -> String {
@@ -156,7 +159,7 @@ pub fn of_pod(pod: &Pod) -> Template {
     let text = pod.annotations().get(ANNOTATION).map_or("", String::as_str);
     let mut parts = text.split('.').map(|part| u64::from_str_radix(part, 16).unwrap_or_default());
     let mut next = || parts.next().unwrap_or_default();
-    Template { fixed: next(), image: next(), resources: next() }
+    Template { fixed: next(), image: next(), resources: next(), tls: 0 }
 }
 
 /// Each member's template, worked out once for each version of what it is made from.

@@ -1,150 +1,169 @@
-//! The cluster's two CAs and the certificates that they issue. Peers and clients have separate CAs, so that no client
-//! certificate can join as a peer, and no Pod mounts a CA's key.
+//! The shell around [`plan::tls`]: the cluster's CAs and certificates, and their way to the members.
+//!
+//! ```text
+//! own CAs, cert-manager or the user --(sources)--> plan --(writes)--> record, Secrets --(deliver)--> Pods
+//! ```
+//!
+//! Whatever the source, Pods mount only the operator's Secrets, so nothing reaches a member before the planner says so.
 
+mod cert_manager;
 mod certificates;
+mod deliver;
+mod read;
+mod report;
+mod shelf;
+mod sources;
+mod writes;
 
-use api::{ExtraMetadata, Reason, TlsMode, names};
-use certificates::{Pair, Subject};
-use k8s_openapi::{ByteString, api::core::v1::Secret};
-use kube::{ResourceExt, core::ObjectMeta};
-use plan::Hold;
-use serde_json::{Value, json};
-use time::OffsetDateTime;
+use std::{sync::Arc, time::Instant};
+
+use k8s_openapi::api::core::v1::Secret;
+use parking_lot::Mutex;
+use plan::{
+    Note, PeerUrls,
+    tls::{self, Identity, Port, Seat, Situation, Trust},
+};
+pub use read::bundle;
+pub use report::Report;
+use shelf::Shelf;
+pub use shelf::ids;
+use sources::Sources;
+use writes::Writer;
 
 use crate::{
-    cluster::retention,
+    act,
     context::Context,
-    kubernetes::{Failure, Outcome},
+    kubernetes::{Failure, Outcome, refusal},
     look::Sight,
+    member::pod_tls,
     owned,
+    watch::named::Followed,
 };
 
-/// On a leaf's Secret: the names that it was issued for.
-const NAMES: &str = "etcd-operator.rs/names";
+/// A look, then Pods, CAs, certificates, the record and what is left over, with room for lost races.
+const MOST_ROUNDS: usize = 10;
 
-pub async fn sync(context: &Context, sight: &Sight) -> Outcome {
-    let (cluster, namespace, tls) =
-        (&sight.objects.key.name, &sight.objects.key.namespace, &sight.objects.cluster.spec.tls);
-    let in_full = |short: String| [format!("{short}.{}", context.cluster_domain), short];
-    let members = in_full(names::member_host(cluster, namespace, "*"));
-    let pki = Pki { context, sight, now: OffsetDateTime::now_utc() };
-
-    let peers = async {
-        if tls.peer.mode == TlsMode::Managed {
-            let authority = pki.authority(&names::peer_ca_secret(cluster)).await?;
-            let subject = Subject { common_name: format!("{cluster} peer"), names: members.to_vec() };
-            pki.leaf(&names::peer_secret(cluster), &authority, subject).await?;
-        }
-        Ok(())
-    };
-    let clients = async {
-        if tls.client.mode == TlsMode::Managed {
-            let authority = pki.authority(&names::ca_secret(cluster)).await?;
-            let mut hosts = vec![cluster.clone(), format!("{cluster}.{namespace}")];
-            hosts.extend(in_full(names::service_host(cluster, namespace)).into_iter().chain(members.clone()));
-            hosts.extend(["localhost", "127.0.0.1", "::1"].map(String::from));
-            let server = Subject { common_name: format!("{cluster} server"), names: hosts };
-            pki.leaf(&names::server_secret(cluster), &authority, server).await?;
-            // With authentication on, etcd takes the common name for the user.
-            pki.leaf(
-                &names::client_secret(cluster),
-                &authority,
-                Subject { common_name: "root".into(), names: Vec::new() },
-            )
-            .await?;
-        }
-        Ok(())
-    };
-    let (peers, clients): (Outcome, Outcome) = tokio::join!(peers, clients);
-    peers.and(clients)
+/// What the operator keeps in mind about one cluster's certificates.
+#[derive(Default)]
+pub struct Keyring {
+    contents: Mutex<shelf::Contents>,
+    reader: read::Reader,
+    followed: Followed,
+    asked: cert_manager::Asked,
+    warned_at: Mutex<Option<Instant>>,
 }
 
-struct Pki<'a> {
-    context: &'a Context,
-    sight: &'a Sight,
-    now: OffsetDateTime,
-}
-
-fn field<'a>(secret: &'a Secret, key: &str) -> Option<&'a str> {
-    str::from_utf8(&secret.data.as_ref()?.get(key)?.0).ok().filter(|text| !text.is_empty())
-}
-
-fn pair_in(secret: &Secret) -> Option<Pair> {
-    Some(Pair { certificate: field(secret, "tls.crt")?.into(), key: field(secret, "tls.key")?.into() })
-}
-
-fn body(pair: &Pair, authority: &Pair) -> Value {
-    let [ca, certificate, key] =
-        [&authority.certificate, &pair.certificate, &pair.key].map(|it| ByteString(it.clone().into()));
-    json!({"type": "kubernetes.io/tls", "data": {"ca.crt": ca, "tls.crt": certificate, "tls.key": key}})
-}
-
-impl Pki<'_> {
-    fn secret(&self, name: &str) -> Outcome<Option<std::sync::Arc<Secret>>> {
-        let (key, cluster) = (&self.sight.objects.key, &self.sight.objects.cluster);
-        let secret =
-            self.context.caches.secrets.get(&key.namespace, name).filter(|it| owned::is_ours(&it.metadata, &key.name));
-        if secret.as_ref().is_some_and(|secret| owned::is_leftover(&secret.metadata, cluster)) {
-            return Err(Failure::Refused(Hold::new(
-                Reason::Forming,
-                format!("waits for the earlier cluster's Secret {name} to go"),
-            )));
-        }
-        Ok(secret)
-    }
-
-    fn metadata(&self, name: &str) -> ObjectMeta {
-        let cluster = &self.sight.objects.cluster;
-        owned::metadata(
-            cluster,
-            name,
-            &ExtraMetadata::default(),
-            retention::state_owners(cluster, &self.sight.seen.record),
-        )
-    }
-
-    /// etcd reads its CAs only at start, so a new one is made only while no member runs.
-    async fn authority(&self, name: &str) -> Outcome<Pair> {
-        let (kubernetes, cluster, meta) = (&self.context.kubernetes, &self.sight.objects.cluster, self.metadata(name));
-        let live = self.secret(name)?;
-        if let Some(pair) = live.as_deref().and_then(pair_in) {
-            return owned::ensure(kubernetes, cluster, live.as_deref(), &meta, json!({})).await.map(|()| pair);
-        }
-        if self.sight.seen.members.iter().any(|member| member.live_pod().is_some_and(|pod| pod.ticket.is_some())) {
-            let message = format!(
-                "Secret {name} is missing or empty, and the running members trust the CA that it held; restore it"
-            );
-            return Err(Failure::Refused(Hold::new(Reason::CertificateAuthorityMissing, message)));
-        }
-        let pair = certificates::new_authority(name, self.now)?;
-        // Unlike other writes, this one must be known to have won before anything is issued from it.
-        match live {
-            Some(live) => owned::update(kubernetes, &*live, &meta, body(&pair, &pair)).await?,
-            None => owned::create::<Secret>(kubernetes, cluster, &meta, body(&pair, &pair)).await?,
-        }
-        Ok(pair)
-    }
-
-    /// etcd reads a leaf at each handshake, so a new one needs no restart.
-    async fn leaf(&self, name: &str, authority: &Pair, subject: Subject) -> Outcome {
-        let (live, hosts) = (self.secret(name)?, subject.names.join(","));
-        let is_good = live.as_deref().is_some_and(|secret| {
-            field(secret, "ca.crt") == Some(&authority.certificate)
-                && secret.annotations().get(NAMES) == Some(&hosts)
-                && pair_in(secret).is_some_and(|pair| certificates::is_fresh(&pair.certificate, self.now))
-        });
-        let wanted = if is_good {
-            json!({})
-        } else {
-            let unusable =
-                |error| Hold::new(Reason::CertificateAuthorityMissing, format!("cannot issue {name}: {error:#}"));
-            body(
-                &certificates::issue(authority, &subject, self.now).map_err(|it| Failure::Refused(unusable(it)))?,
-                authority,
-            )
+/// Plans from the caches, and if that calls for a write, plans again from live reads until it calls for none. For a
+/// suspended cluster it only reports.
+pub async fn sync(context: &Arc<Context>, cached: &Sight) -> Outcome<Report> {
+    let (cluster, key) = (&cached.objects.cluster, &cached.objects.key);
+    let identity = identity(context, cached);
+    let sources = sources::gather(context, cached, &identity).await;
+    let (mut secrets, mut live) = (context.caches.secrets.of(key), None);
+    for round in 0..MOST_ROUNDS {
+        let sight = live.as_ref().unwrap_or(cached);
+        let shelf = match Shelf::read(sight, secrets) {
+            Err(Failure::Refused(hold)) => return Ok(Report { hold: Some(hold), ..Report::default() }),
+            shelf => shelf?,
         };
-        let mut meta = self.metadata(name);
-        meta.annotations.get_or_insert_default().insert(NAMES.into(), hosts);
-        owned::ensure(&self.context.kubernetes, &self.sight.objects.cluster, live.as_deref(), &meta, wanted).await
+        let situation = situation(sight, &identity, &sources, &shelf);
+        let plan = tls::next(&situation);
+        let writer = Writer { context, sight, sources: &sources, shelf: &shelf, situation: &situation, plan: &plan };
+        if cluster.spec.suspend {
+            return Ok(Report::new(&writer, None, None));
+        }
+        let writes = writer.due();
+        if writes.is_empty() {
+            return finish(&writer).await;
+        }
+        for write in writes.into_iter().filter(|_| round > 0) {
+            match writer.perform(write).await {
+                Ok(()) => {}
+                Err(Failure::Stale) => break,
+                Err(Failure::Refused(hold)) => return Ok(Report::new(&writer, Some(hold), None)),
+                Err(failure) => return Err(failure),
+            }
+        }
+
+        // The record and the Pods come first: a Secret that they rest on was written before they were.
+        if cached.seen.recorded || !cached.seen.members.is_empty() {
+            let sight = Sight::live(context, cluster.clone()).await?;
+            if sight.objects.cluster.metadata.generation != cluster.metadata.generation {
+                return Err(Failure::Stale);
+            }
+            live = Some(sight);
+        }
+        let listed =
+            context.kubernetes.list::<Secret, Secret>(&key.namespace, &owned::selector_text(&key.name)).await?;
+        secrets = listed.into_iter().map(Arc::new).collect();
+    }
+    // A Secret that a finalizer holds can outlast any number of rounds, and the cluster must still be healed.
+    let look_again_at = jiff::Timestamp::now().checked_add(std::time::Duration::from_secs(1)).ok();
+    Ok(Report { hold: None, status: cluster.status.as_ref().and_then(|status| status.tls.clone()), look_again_at })
+}
+
+/// What is left to do once the record and the Secrets are as planned.
+async fn finish(writer: &Writer<'_>) -> Outcome<Report> {
+    let (context, sight) = (writer.context, writer.sight);
+    let (tidied, cleared, delivery_due) =
+        tokio::join!(writer.tidy(), cert_manager::clear_away(context, sight), deliver::to_all(writer));
+    let mut look_again_at = delivery_due;
+    if let Some(update) = &writer.plan.url_update {
+        let url = PeerUrls { tls: update.https, ..sight.seen.wish.peer_urls.clone() }.of(&update.member);
+        match act::at_leader(sight, async |etcd| etcd.set_peer_url(update.id.0, &url).await).await {
+            Ok(()) => {
+                let message = format!("The peer URL of {} is now {url}", update.member);
+                let note = Note { reason: "PeerUrlUpdated", warning: false, message };
+                context.events.announce(&sight.objects.cluster, None, &url, note);
+            }
+            Err(failure) => {
+                tracing::debug!(update.member, "{failure}");
+                look_again_at = writer.situation.time.checked_add(std::time::Duration::from_secs(1)).ok();
+            }
+        }
+    }
+    let cleared = if matches!(cleared, Err(Failure::Stale)) { None } else { refusal(cleared)? };
+    Ok(Report::new(writer, refusal(tidied)?.or(cleared), look_again_at))
+}
+
+fn identity(context: &Context, sight: &Sight) -> Identity {
+    let (key, tls) = (&sight.objects.key, &sight.objects.cluster.spec.tls);
+    Identity {
+        cluster: key.name.clone(),
+        namespace: key.namespace.clone(),
+        domain: tls
+            .cluster_domain
+            .as_ref()
+            .unwrap_or(&context.cluster_domain)
+            .trim_end_matches('.')
+            .to_ascii_lowercase(),
+        extra_names: tls.client.extra_sans.clone(),
+    }
+}
+
+fn situation(sight: &Sight, identity: &Identity, sources: &Sources, shelf: &Shelf) -> Situation {
+    let (seen, record) = (&sight.seen, &sight.seen.record);
+    let seats = Seat::all(seen, |name| {
+        let pod = sight.objects.pod(name)?;
+        let setup =
+            pod_tls::of_pod(pod).unwrap_or_else(|| pod_tls::of_arguments(pod, |port| shelf.mounted_trust(port)));
+        Some((setup, pod_tls::receipt(pod)))
+    });
+    let stock = |port, source: &tls::Source| {
+        let of_pods = seats.iter().filter_map(|seat| seat.setup.as_ref()?.door(port));
+        let doors = of_pods.chain(record.tls.as_ref().and_then(|state| state.door(port)));
+        let trusted: Trust = doors.flat_map(|door| door.trust.clone()).collect();
+        shelf.stock(port, source.clone(), trusted, &sight.memory.keyring.reader)
+    };
+    Situation {
+        time: jiff::Timestamp::now(),
+        wish: sight.objects.cluster.spec.tls.clone(),
+        identity: identity.clone(),
+        formed: record.is_formed() && !record.retired,
+        state: record.tls.clone(),
+        peer_https: record.peer_tls,
+        peer: stock(Port::Peer, &sources.peer),
+        client: stock(Port::Client, &sources.client),
+        seats,
     }
 }

@@ -14,7 +14,7 @@ use std::{
 };
 
 use anyhow::Context as _;
-use api::{TlsMode, names};
+use api::names;
 use etcd::{Connection, Credentials};
 use findings::Findings;
 use futures::{StreamExt, future::join_all, stream::FuturesUnordered};
@@ -29,7 +29,7 @@ use tracing::debug;
 use crate::{
     kubernetes::Kubernetes,
     look::{self, Objects},
-    member::status::two_digits,
+    member::{pod_tls, status::two_digits},
     watch::{Caches, Key, Waker, nodes},
 };
 
@@ -100,6 +100,8 @@ pub struct Prober {
 #[derive(Clone)]
 struct Line {
     address: IpAddr,
+    /// Absent if the member serves plain HTTP.
+    credentials: Option<Arc<Credentials>>,
     connection: Connection,
     misses: u8,
 }
@@ -224,7 +226,7 @@ impl Prober {
         let address =
             raw.status.as_ref().and_then(|status| status.pod_ip.as_ref()?.parse().ok()).filter(|_| may_answer);
         let answer = match address {
-            Some(address) => Some(self.ask(objects, &name, address).await),
+            Some(address) => Some(self.ask(raw, &name, address).await),
             None => None,
         };
         let mut findings =
@@ -236,12 +238,21 @@ impl Prober {
         Heard { run, address, answer, findings }
     }
 
-    async fn ask(&self, objects: &Objects, name: &str, address: IpAddr) -> Answer {
-        let is_usable = |line: &&Line| line.address == address && line.misses < MISSES_BEFORE_REDIAL;
+    async fn ask(&self, pod: &Pod, name: &str, address: IpAddr) -> Answer {
+        let is_https = pod_tls::of_arguments(pod, |_| Default::default()).client_https;
+        let credentials = self.credentials.lock().clone().filter(|_| is_https);
+        // A connection that works outlives its certificate. One that has missed may be dialling with an expired one.
+        let is_usable = |line: &&Line| {
+            let most_misses = if line.credentials == credentials { MISSES_BEFORE_REDIAL } else { 1 };
+            line.address == address && line.credentials.is_some() == is_https && line.misses < most_misses
+        };
         let known = self.lines.lock().get(name).filter(is_usable).cloned();
         let line = match known {
             Some(line) => Ok(line),
-            None => self.connect(objects, address).await.map(|connection| Line { address, connection, misses: 0 }),
+            None if is_https && credentials.is_none() => Err(anyhow::anyhow!("there is no client certificate yet")),
+            None => Connection::open((address, names::CLIENT_PORT).into(), credentials.as_deref())
+                .await
+                .map(|connection| Line { address, credentials, connection, misses: 0 }),
         };
         let line = line.inspect_err(|error| debug!(name, "{error:#}")).ok();
         let answer = ask::ask(line.as_ref().map(|line| &line.connection), address).await;
@@ -250,13 +261,5 @@ impl Prober {
             self.lines.lock().insert(name.into(), Line { misses, ..line });
         }
         answer
-    }
-
-    async fn connect(&self, objects: &Objects, address: IpAddr) -> anyhow::Result<Connection> {
-        let credentials = match objects.cluster.spec.tls.client.mode {
-            TlsMode::Disabled => None,
-            TlsMode::Managed => Some(self.credentials.lock().clone().context("there is no client certificate yet")?),
-        };
-        Connection::open((address, names::CLIENT_PORT).into(), credentials.as_deref()).await
     }
 }

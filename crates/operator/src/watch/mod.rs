@@ -1,6 +1,8 @@
-//! The watches. Only objects that carry our labels are listed or kept, apart from Nodes and our own resources.
+//! The watches. Only objects that carry our labels are listed or kept, apart from Nodes, our own resources, and
+//! the Secrets that a cluster names.
 
 mod cache;
+pub mod named;
 pub mod nodes;
 pub mod readable;
 mod waker;

@@ -49,7 +49,7 @@ pub(super) fn begin(seen: &Observation) -> Ruling {
 
 fn found(seen: &Observation, record: &mut Record) {
     record.roster.iter_mut().for_each(|entry| entry.stage = Stage::Out);
-    record.peer_tls = seen.wish.peer_urls.tls;
+    (record.peer_tls, record.tls) = (seen.wish.peer_urls.tls, None);
     let free = (record.next_serial..u32::MAX).map(|serial| (serial, names::member(&seen.wish.name, serial)));
     for (serial, name) in free.filter(|(_, name)| seen.member(name).is_none()).take(seen.wish.replicas) {
         record.roster.push(Entry::new(name, Stage::Founder, seen.wish.medium, seen.wish.storage_class.clone()));

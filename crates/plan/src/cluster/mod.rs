@@ -16,9 +16,6 @@ pub fn next(seen: &Observation) -> Decision {
     if !seen.recorded || seen.record.retired {
         return Decision::first([&(|| formation::begin(seen)) as &dyn Fn() -> Ruling]);
     }
-    if let Err(hold) = check_peer_tls(seen) {
-        return Decision { step: None, hold: Some(hold) };
-    }
     Decision::first([
         &(|| formation::complete(seen)) as &dyn Fn() -> Ruling,
         &|| park(seen),
@@ -38,16 +35,6 @@ pub fn making_way<'a>(seen: &'a Observation, newcomer: &str) -> Vec<&'a str> {
     let stays = |name| Some(name) != predecessor && turn::staying(seen).any(|member| member.name == *name);
     let others = seen.members.iter().filter(|member| member.pod.is_some() && member.name != newcomer);
     others.filter(|member| !stays(&member.name)).map(|member| member.name.as_str()).collect()
-}
-
-/// The mode is immutable, but a cluster can be created again over retained volumes with another.
-pub(crate) fn check_peer_tls(seen: &Observation) -> Result<(), Hold> {
-    if !seen.record.is_formed() || seen.record.peer_tls == seen.wish.peer_urls.tls {
-        return Ok(());
-    }
-    let mode = if seen.record.peer_tls { "Managed" } else { "Disabled" };
-    let message = format!("the retained volumes need spec.tls.peer.mode: {mode}; create the cluster again with that");
-    Err(Hold::new(Reason::InvalidSpec, message))
 }
 
 fn park(seen: &Observation) -> Ruling {

@@ -3,11 +3,11 @@
 use api::Medium;
 
 use super::formation::revoke;
-use crate::{Change, Entry, Observation, Record, Stage, Step};
+use crate::{Change, Entry, Listed, Observation, Record, Stage, Step};
 
 pub(super) fn from_etcd(seen: &Observation) -> Option<Step> {
     let membership = seen.membership.as_ref()?;
-    let mut record = Record::blank(seen.wish.peer_urls.tls);
+    let mut record = Record::blank(membership.listed.iter().any(Listed::is_https));
     record.cluster_id = Some(membership.cluster_id);
     for member in &seen.members {
         let Some(serial) = seen.serial(member) else { continue };

@@ -105,7 +105,6 @@ fn a_cluster_that_has_formed_never_forms_again_by_itself() {
         ("every Pod and PVC is deleted", wiped(voters(3).all(Cluster::pod_gone)),        "rest"),
         ("volumes with no record",       retained().without_record(),                    "wait: RecordMissing"),
         ("volumes with their record",    retained(),                                     "resume"),
-        ("with another peer TLS mode",   retained().wish(|it| it.peer_urls.tls = false).settled(), "wait: InvalidSpec"),
         ("the user deleted it all",      wiped(retained()),                              "found"),
         ("the record goes, etcd runs",   voters(3).without_record(),                     "rebuild record"),
     ]);

@@ -8,7 +8,7 @@ mod serving;
 
 use api::Reason;
 
-use crate::{Decision, Observation, Stage, Step, cluster, step::Ruling};
+use crate::{Decision, Observation, Stage, Step, step::Ruling};
 
 /// The order of the rules is the policy.
 pub fn next(seen: &Observation, name: &str) -> Decision {
@@ -31,7 +31,7 @@ pub fn next(seen: &Observation, name: &str) -> Decision {
     if seen.wish.suspend || object.suspend {
         return Decision::held(Reason::Suspended, "spec.suspend is true");
     }
-    if seen.record.retired || cluster::check_peer_tls(seen).is_err() {
+    if seen.record.retired {
         return Decision::default();
     }
     if entry.stage == Stage::Out {

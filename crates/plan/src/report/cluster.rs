@@ -41,6 +41,17 @@ pub fn cluster(seen: &Observation, hold: Option<&Hold>) -> ClusterReport {
     }
 }
 
+impl ClusterReport {
+    /// Adds work that the cluster planner knows nothing of. Trouble, and work on members, are told first.
+    pub fn with_work(mut self, reason: Reason, message: &str) -> Self {
+        if self.ready.status == Some(true) || self.ready.reason == Reason::Forming {
+            self.ready = Verdict::new(false, reason, message);
+            self.progressing = Verdict::new(true, reason, message);
+        }
+        self
+    }
+}
+
 fn available(seen: &Observation, hold: Option<&Hold>, ready: usize) -> Verdict {
     let no = |reason, message: &str| Verdict::new(false, reason, message);
     let has_lost_data = |member: &Member| {
@@ -75,7 +86,7 @@ fn available(seen: &Observation, hold: Option<&Hold>, ready: usize) -> Verdict {
 /// The worst thing that is wrong.
 fn trouble(seen: &Observation, hold: Option<&Hold>, available: &Verdict, holds: &[(&Member, Hold)]) -> Option<Said> {
     use Reason::*;
-    let is_routine = |reason| matches!(reason, Forming | Suspended | QuorumLost);
+    let is_routine = |reason| matches!(reason, Forming | Suspended | QuorumLost | CertificatePending);
     if let Some(hold) = hold.filter(|hold| !is_routine(hold.reason)) {
         return Some((hold.reason, hold.message.clone()));
     }

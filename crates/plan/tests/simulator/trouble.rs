@@ -30,7 +30,7 @@ impl World {
                 self.note(format_args!("USER parks"));
             }
             7..10 => {
-                self.api.edit_spec(|spec| spec.template = plan::Template { fixed: unique, image: 0, resources: 0 });
+                self.api.edit_spec(|spec| spec.template = plan::Template { fixed: unique, ..Default::default() });
                 self.note(format_args!("USER changes the template"));
             }
             10 => {
