@@ -32,6 +32,10 @@ rules:
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
     verbs: [get, list, watch, create, patch, delete]
+  # For clusters whose TLS mode is CertManager.
+  - apiGroups: [cert-manager.io]
+    resources: [certificates]
+    verbs: [get, create, patch, delete]
   # The readiness gate, and the correction of a Memory member's resources.
   - apiGroups: [""]
     resources: [pods/status, pods/resize]

@@ -34,12 +34,16 @@ pub async fn take(context: &Context, sight: &Sight, member: Option<&EtcdMember>,
 
 /// Events and the prober wake a reconciler. This is for its timers.
 pub fn requeue(seen: &Observation, has_refusal: bool) -> Action {
-    Action::requeue(Duration::from_secs(match report::pace(seen) {
+    Action::requeue(patience(seen, has_refusal))
+}
+
+pub fn patience(seen: &Observation, has_refusal: bool) -> Duration {
+    Duration::from_secs(match report::pace(seen) {
         report::Pace::Racing | report::Pace::Troubled => 1,
         report::Pace::Settling => 3,
         report::Pace::AtRest if has_refusal => 10,
         report::Pace::AtRest => 600,
-    }))
+    })
 }
 
 async fn perform(context: &Context, sight: &Sight, step: &Step) -> Outcome {
@@ -85,7 +89,7 @@ pub fn leader(sight: &Sight) -> Outcome<etcd::Connection> {
     Ok(sight.memory.prober.connection(&asked.name)?)
 }
 
-async fn at_leader(sight: &Sight, change: impl AsyncFnOnce(etcd::Connection) -> anyhow::Result<()>) -> Outcome {
+pub async fn at_leader(sight: &Sight, change: impl AsyncFnOnce(etcd::Connection) -> anyhow::Result<()>) -> Outcome {
     match change(leader(sight)?).await {
         Err(error) if etcd::is_not_yet(&error) => {
             debug!("{error:#}");

@@ -13,10 +13,11 @@ use crate::{
     events::Events,
     kubernetes::Kubernetes,
     member::template::Templates,
+    pki::Keyring,
     probe::Prober,
     refusals::Refusals,
     settings::Settings,
-    watch::{Caches, Key, Waker},
+    watch::{Caches, Key, Waker, named::NamedSecrets},
 };
 
 pub struct Context {
@@ -26,6 +27,7 @@ pub struct Context {
     /// The operator's own.
     pub namespace: String,
     pub caches: Arc<Caches>,
+    pub named_secrets: NamedSecrets,
     pub waker: Arc<Waker>,
     pub events: Events,
     memories: Mutex<HashMap<Key, Arc<Memory>>>,
@@ -39,6 +41,7 @@ pub struct Memory {
     pub templates: Templates,
     pub refusals: Refusals,
     pub access: Mutex<access::Known>,
+    pub keyring: Keyring,
     /// Dropping this ends the prober's task.
     _probing: JoinSet<()>,
 }
@@ -48,6 +51,7 @@ impl Context {
         Self {
             namespace: client.default_namespace().into(),
             events: Events::new(client.clone()),
+            named_secrets: NamedSecrets::new(client.clone(), waker.clone()),
             kubernetes: Kubernetes::new(client),
             cluster_domain: settings.cluster_domain(),
             settings,
@@ -81,6 +85,7 @@ impl Context {
             templates: Templates::default(),
             refusals: Refusals::default(),
             access: Mutex::default(),
+            keyring: Keyring::default(),
             _probing: task,
         };
         memories.entry(key).insert_entry(Arc::new(memory)).get().clone()
