@@ -81,6 +81,8 @@ pub struct Pod {
     pub ticket: Option<Ticket>,
     /// Its address is in the peer Service's endpoints, so DNS knows its name.
     pub published: bool,
+    /// A kubelet has begun its first pass over the Pod, and will see no change to it before the second.
+    pub taken_up: bool,
     /// It is being deleted, and its grace period ends at this time.
     pub terminating: Option<Timestamp>,
     /// It has ended for good, as after an eviction by the kubelet.

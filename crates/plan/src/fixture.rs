@@ -320,6 +320,7 @@ impl Cluster {
             template: self.wanted,
             ticket: None,
             published: true,
+            taken_up: true,
             terminating: None,
             failed: false,
             ready: false,

@@ -111,14 +111,15 @@ pub fn may_add(seen: &Observation, target: &Member) -> Result<Permit<Add>, Hold>
     Ok(Permit(Add { member: target.name.clone(), peer_url: seen.wish.peer_urls.of(&target.name) }))
 }
 
-/// etcd itself promotes a learner that has since died. A promotion needs no claim: it adds one to both H and V, which
-/// takes the majority from no other step.
+/// etcd itself promotes a learner that has since died. A promotion needs no claim: it adds one to V, and either one to H
+/// or nothing that the unclaimed voters cannot carry.
 pub fn may_promote(seen: &Observation, target: &Member) -> Result<Permit<Promote>, Hold> {
     let count = count(seen, &target.name)?;
     // The metrics port has no TLS and gives no cluster ID, so its word is enough only where quorum will not rest on it.
-    let is_needed = count.others < majority(count.voters + 1);
-    let has_caught_up = seen.is_healthy(target) || (!is_needed && seen.is_in_step_by_its_vitals(target));
-    let listed = seen.listed(target).filter(|_| has_caught_up);
+    let unclaimed = seen.healthy_voters().filter(|it| seen.record.claim(&it.name).is_none()).count();
+    let is_needed = unclaimed < majority(count.voters + 1);
+    let vitals_will_do = |listed: &Listed| !is_needed && listed.started && seen.is_in_step_by_its_vitals(target);
+    let listed = seen.listed(target).filter(|listed| seen.is_healthy(target) || vitals_will_do(listed));
     let listed = listed.ok_or_else(|| Hold::new(Reason::CatchingUp, "it has not caught up with the leader"))?;
     let revoked_in_record = seen.entry(target).is_some_and(|entry| entry.stage == Stage::Revoked);
     let revoked_on_pod = target.live_pod().and_then(|pod| pod.ticket.as_ref()).is_some_and(|it| it.is_revoked());

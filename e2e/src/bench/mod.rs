@@ -41,20 +41,30 @@ pub async fn run(args: Args) -> Result<()> {
         println!("{case}");
         let deadline = Duration::from_secs(300) * (rounds + 1);
         let laps = isolated("bench", needs, deadline, |ctx| measure(ctx, medium, rounds)).await?;
-        let spreads = |time: fn(&Lap) -> Duration| laps.each_ref().map(|side| Spread::of(side.iter().map(time)));
 
-        let [operator, floor] = spreads(|lap| lap.healthy);
+        let [operator, floor] = laps.each_ref().map(|side| Spread::of(side.iter().map(|lap| lap.healthy)));
         let ratio = operator.median / floor.median;
         let verdict = if ratio <= TARGET { "met" } else { "missed" };
         table += &format!("| {case} | three healthy voters | {operator} | {floor} | {ratio:.2}, {verdict} |\n");
-        let [operator, floor] = spreads(|lap| lap.serving);
-        table +=
-            &format!("| | all three serve clients | {operator} | {floor} | {:.2} |\n", operator.median / floor.median);
-        let [operator, floor] = laps.each_ref().map(|side| side.iter().filter(|lap| lap.stalled()).count());
-        table += &format!("| | rounds in which etcd stalled | {operator} | {floor} | |\n");
+        table += &serving_row("all three serve clients", &laps, false);
+        table += &serving_row("the same, after etcd's stall", &laps, true);
     }
     println!("\nSeconds: the median of {rounds} (fastest to slowest).\n\n{table}");
     Ok(())
+}
+
+/// Times with etcd's stall and times without it lie seven seconds apart, so one median of both would be a coin's toss.
+fn serving_row(until: &str, laps: &[Vec<Lap>; 2], stalled: bool) -> String {
+    let [operator, floor] = laps.each_ref().map(|side| {
+        let times: Vec<_> = side.iter().filter(|lap| lap.stalled() == stalled).map(|lap| lap.serving).collect();
+        (!times.is_empty()).then(|| (times.len(), Spread::of(times.into_iter())))
+    });
+    let cell = |side: &Option<(usize, Spread)>| match side {
+        Some((rounds, spread)) => format!("{spread}, {rounds} rounds"),
+        None => "no round".into(),
+    };
+    let ratio = operator.as_ref().zip(floor.as_ref()).map(|(it, floor)| format!("{:.2}", it.1.median / floor.1.median));
+    format!("| | {until} | {} | {} | {} |\n", cell(&operator), cell(&floor), ratio.unwrap_or_default())
 }
 
 /// The operator's laps and the floor's.

@@ -1,12 +1,7 @@
 //! The questions put to one member.
 
-use std::{
-    net::{IpAddr, SocketAddr},
-    pin::pin,
-    time::Duration,
-};
+use std::{net::SocketAddr, pin::pin, time::Duration};
 
-use api::names::METRICS_PORT;
 use etcd::Connection;
 use plan::{Answer, ClusterId, Listed, MemberId, Pulse, Status, Vitals};
 use tracing::debug;
@@ -14,8 +9,7 @@ use tracing::debug;
 /// If the client port takes longer than this, the metrics port is asked meanwhile, so that the deadlines do not add up.
 const HEDGE: Duration = Duration::from_millis(250);
 
-pub(super) async fn ask(connection: Option<&Connection>, address: IpAddr) -> Answer {
-    let metrics = SocketAddr::from((address, METRICS_PORT));
+pub(super) async fn ask(connection: Option<&Connection>, metrics: SocketAddr) -> Answer {
     let mut asking = pin!(async { status(connection?, metrics).await });
     let (status, pulse) = match tokio::time::timeout(HEDGE, &mut asking).await {
         Ok(Some(status)) if status.in_step => (Some(status), None),
@@ -30,8 +24,7 @@ pub(super) async fn ask(connection: Option<&Connection>, address: IpAddr) -> Ans
 
 /// Asks a learner that has just started. Its client port can hang for seven seconds after it has caught up, so whichever
 /// port answers first is heard.
-pub(super) async fn ask_newcomer(connection: Option<&Connection>, address: IpAddr) -> Answer {
-    let metrics = SocketAddr::from((address, METRICS_PORT));
+pub(super) async fn ask_newcomer(connection: Option<&Connection>, metrics: SocketAddr) -> Answer {
     let on_the_client_port = async { status(connection?, metrics).await.filter(|status| status.in_step) };
     let on_the_metrics_port = async {
         let mut pulse = pulse(metrics).await;
@@ -87,5 +80,42 @@ async fn pulse(metrics: SocketAddr) -> Pulse {
             receiving_snapshot: vitals.receiving_snapshot,
             in_step: false,
         }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::{
+        io::{AsyncReadExt, AsyncWriteExt},
+        net::TcpListener,
+    };
+
+    use super::*;
+
+    /// A metrics port that has a leader, and gives this status for a linearizable read.
+    async fn metrics_port(read: u16) -> SocketAddr {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap();
+        tokio::spawn(async move {
+            loop {
+                let (mut stream, mut request) = (listener.accept().await.unwrap().0, [0; 1024]);
+                let length = stream.read(&mut request).await.unwrap();
+                let code = if request[..length].starts_with(b"GET /readyz") { read } else { 200 };
+                let reply = format!("HTTP/1.1 {code} X\r\nconnection: close\r\n\r\netcd_server_has_leader 1\n");
+                stream.write_all(reply.as_bytes()).await.unwrap();
+            }
+        });
+        address
+    }
+
+    #[tokio::test]
+    async fn a_newcomer_whose_client_port_hangs_is_heard_on_its_metrics_port() {
+        let hanging = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let connection = Connection::open(hanging.local_addr().unwrap(), None).await.unwrap();
+        for (read, in_step) in [(200, true), (503, false)] {
+            let answer = ask_newcomer(Some(&connection), metrics_port(read).await).await;
+            let vitals = Vitals { has_leader: Some(true), in_step, ..Vitals::default() };
+            assert_eq!(answer, Answer { status: None, pulse: Some(Pulse::Alive(vitals)) });
+        }
     }
 }

@@ -57,7 +57,9 @@ impl Heard {
         let metrics = self.address.map(|address| (address, names::METRICS_PORT).into());
         match metrics.zip(self.answer.as_ref().and_then(|answer| answer.pulse.as_ref())) {
             Some((metrics, Pulse::Closed)) => etcd::until_open(metrics).await,
-            Some((metrics, Pulse::Alive(vitals))) if self.is_newcomer && !vitals.in_step => {
+            Some((metrics, Pulse::Alive(vitals)))
+                if self.is_newcomer && vitals.has_leader.is_some() && !vitals.in_step =>
+            {
                 etcd::until_in_step(metrics).await;
             }
             _ => std::future::pending().await,
@@ -261,11 +263,11 @@ impl Prober {
             None => self.connect(objects, address).await.map(|connection| Line { address, connection, misses: 0 }),
         };
         let line = line.inspect_err(|error| debug!(name, "{error:#}")).ok();
-        let connection = line.as_ref().map(|line| &line.connection);
+        let (connection, metrics) = (line.as_ref().map(|line| &line.connection), (address, names::METRICS_PORT).into());
         let answer = if is_newcomer {
-            ask::ask_newcomer(connection, address).await
+            ask::ask_newcomer(connection, metrics).await
         } else {
-            ask::ask(connection, address).await
+            ask::ask(connection, metrics).await
         };
         if let Some(line) = line {
             // A newcomer's client port is not waited for, so its silence says nothing about the connection.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use api::Reason;
 
 use crate::{
-    Change, Container, Entry, Hold, Member, Observation, Stage, Step, Ticket,
+    Change, Container, Entry, Hold, Listed, Member, MemberId, Observation, Stage, Step, Ticket,
     cluster::{formation, turn},
     gate, majority,
     step::Ruling,
@@ -13,6 +13,9 @@ use crate::{
 
 /// For how long the founders wait for a straggler: once before they start, and once more before it loses its ticket.
 const STRAGGLER_WAIT: Duration = Duration::from_secs(15);
+
+/// etcd adds no member until its voters have been connected for five seconds. Voters that have run this long have been.
+const CONNECTED_AFTER: Duration = Duration::from_secs(8);
 
 pub(super) fn revoke(seen: &Observation, member: &Member, entry: &Entry) -> Ruling {
     if entry.stage == Stage::Revoked {
@@ -58,7 +61,10 @@ pub(super) fn join(seen: &Observation, member: &Member, entry: &Entry) -> Ruling
 
 /// A name that is looked up before it is published stays unknown for as long as DNS caches the denial.
 fn can_start(member: &Member) -> bool {
-    member.live_pod().is_some_and(|pod| pod.published && (pod.container == Container::Held || pod.ticket.is_some()))
+    member.live_pod().is_some_and(|pod| {
+        let is_blocked = matches!(pod.container, Container::Blocked(..));
+        pod.published && (pod.container == Container::Held || (pod.ticket.is_some() && !is_blocked))
+    })
 }
 
 /// Once the cluster has formed, no Pod gets a founder's ticket: it may be the empty heir of one that voted. A revoked
@@ -78,9 +84,30 @@ fn found(seen: &Observation, member: &Member) -> Option<Step> {
     go.then(|| Step::SetTicket(member.name.clone(), ticket()))
 }
 
-/// The learner is added before its container first starts, since each failed start costs the kubelet's back-off.
+/// The kubelet reports a Pod's address in its second pass over it, and makes the third a second later. A heal saves that
+/// second with a ticket for the second pass, so that the learner is added while its container is being created. Should
+/// etcd be quicker, it exits once and the third pass starts it. Any further exit would cost the kubelet's back-off, so
+/// this is done only where nothing is in the way of the addition.
+fn head_start(seen: &Observation, member: &Member) -> Option<Step> {
+    let pod = member.live_pod()?;
+    let is_connected = |voter: &Member| {
+        let container = voter.live_pod().map(|pod| &pod.container);
+        matches!(container, Some(Container::Running { since, .. }) if seen.since(*since) >= CONNECTED_AFTER)
+    };
+    let is_due = (pod.taken_up && pod.container == Container::Creating && pod.ticket.is_none())
+        && seen.record.heals.iter().any(|heal| heal.finished_at.is_none())
+        && seen.record.active().filter(|entry| entry.stage == Stage::Joiner).count() == 1
+        && seen.record.claims.is_empty()
+        && seen.healthy_voters().all(is_connected);
+    let addition = gate::may_add(seen, member).ok().filter(|_| is_due)?;
+    let itself = Listed { id: MemberId(0), peer_urls: vec![addition.peer_url.clone()], started: false, learner: true };
+    let foreseen = [seen.membership.as_ref()?.listed.as_slice(), &[itself]].concat();
+    Some(Step::SetTicket(member.name.clone(), Ticket::joining(&seen.wish.peer_urls, &foreseen)))
+}
+
+/// The learner is added before its etcd first runs, since each failed start costs the kubelet's back-off.
 fn enter(seen: &Observation, member: &Member) -> Ruling {
-    let Some(pod) = member.live_pod().filter(|_| can_start(member)) else { return Ok(None) };
+    let Some(pod) = member.live_pod().filter(|_| can_start(member)) else { return Ok(head_start(seen, member)) };
     let Some(membership) = &seen.membership else {
         return Err(Hold::new(Reason::QuorumLost, "wants to join, but cannot read etcd's membership"));
     };

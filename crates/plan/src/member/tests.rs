@@ -1,7 +1,7 @@
 use api::{Medium, Reason};
 
 use crate::{
-    Container, Look, Object, Step, Verb,
+    Container, Look, Member, MemberId, Object, Pulse, Step, Verb, Vitals,
     fixture::{Cluster, name, voters},
     last_words::Words,
 };
@@ -52,6 +52,51 @@ fn a_joiner_takes_the_learner_slot_only_when_it_can_start() {
         ("one still announcing",   learner().announcing(3),                                    3, "promote demo-3"),
         ("it then serves nobody",  learner().announcing(3).list(3, |it| it.learner = false),   3, "rest"),
         ("one found lagging",      learner().lagging(3),                                       3, "wait: CatchingUp"),
+    ]);
+}
+
+#[test]
+fn a_successor_gets_its_ticket_ahead_of_its_addition_only_in_a_heal_with_nothing_in_the_way() {
+    let creating = |cluster: Cluster| cluster.pod(3, |it| (it.container, it.published) = (Container::Creating, false));
+    let healing = || creating(voters(3).corrupt(1).until("add learner demo-3"));
+    let now = healing().seen().now;
+    let just_started = |pod: &mut crate::Pod| pod.container = Container::Running { since: now, ready: true };
+    #[rustfmt::skip]
+    check_next([
+        ("in a heal",                  healing(),                                   3, "give demo-3 existing ticket"),
+        ("not in a scale-up",          creating(voters(3).scaled_to(4).joiner()),   3, "rest"),
+        ("not for the first pass",     healing().pod(3, |it| it.taken_up = false),  3, "rest"),
+        ("not beside a dead voter",    healing().down(2),                           3, "rest"),
+        ("not beside a new one",       healing().pod(2, just_started),              3, "rest"),
+        ("not beside another joiner",  healing().scaled_to(4).joiner(),             3, "rest"),
+    ]);
+
+    let Some(Step::SetTicket(_, ticket)) = super::next(&healing().seen(), "demo-3").step else { panic!("no ticket") };
+    let ahead = || healing().pod(3, |it| it.ticket = Some(ticket.clone()));
+    let published = || ahead().pod(3, |it| it.published = true);
+    #[rustfmt::skip]
+    check_next([
+        ("DNS does not know it yet", ahead(),                                          3, "rest"),
+        ("now it does",              published(),                                      3, "add learner demo-3"),
+        ("etcd was quicker",         published().dying_with(3, Words::StaleTicket),    3, "add learner demo-3"),
+        ("its image is missing",     published().blocked(3, Reason::ImageUnavailable), 3, "rest"),
+    ]);
+    let later = voters(3).corrupt(1).until("give demo-3 existing ticket");
+    assert_eq!(super::next(&later.seen(), "demo-3").step, Some(Step::SetTicket(name(3), ticket.clone())));
+}
+
+#[test]
+fn a_learner_loses_its_ticket_as_soon_as_its_metrics_port_gives_its_id() {
+    let ticketed = || voters(3).scaled_to(4).until("record revocation demo-3").list(3, |it| it.started = false);
+    let as_another = |member: &mut Member| {
+        let vitals = Vitals { member_id: Some(MemberId(0x102)), ..Vitals::default() };
+        member.answer.as_mut().unwrap().pulse = Some(Pulse::Alive(vitals));
+    };
+    #[rustfmt::skip]
+    check_next([
+        ("it has made its log", ticketed().starved(3),                       3, "record revocation demo-3"),
+        ("the port is closed",  ticketed().loading(3),                       3, "rest"),
+        ("another member answers", ticketed().starved(3).member(3, as_another), 3, "wait: AwaitingTimeout"),
     ]);
 }
 

@@ -212,6 +212,7 @@ fn new_pod(seen: &Objects, name: &str, uid: u64, ticket: Option<Ticket>) -> Pod 
             template: seen.spec.template,
             ticket,
             published: false,
+            taken_up: true,
             terminating: None,
             failed: false,
             ready: false,

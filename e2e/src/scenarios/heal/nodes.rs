@@ -67,13 +67,15 @@ async fn lost(ctx: Ctx, media: [Medium; 3]) -> Result<()> {
     ctx.defer(nodes_are_back(ctx.clone()));
     let faults = tokio::try_join!(node::power_off(off), node::cut(cut), node::power_off(deleted))?;
     nodes(&ctx).delete(deleted, &DeleteParams::default()).await?;
-    // Kubernetes does the same a minute later. What is left is a volume that is tied to a node that is gone.
+    // Kubernetes does the same a minute later. What is left is a volume that is tied to a node that is gone, or of a
+    // Memory member nothing to wait for.
     let stranded = &clusters[2];
-    if stranded.trial.medium == Medium::Pvc {
-        ctx.api::<Pod>().delete(&stranded.victim, &DeleteParams::default().grace_period(0)).await?;
-    }
+    ctx.api::<Pod>().delete(&stranded.victim, &DeleteParams::default().grace_period(0)).await?;
 
     try_join_all(clusters.iter().map(async |Exposed { trial, victim, .. }| {
+        if trial.name == stranded.trial.name && trial.medium == Medium::Memory {
+            return trial.replaced(victim, Reason::PodLost).await;
+        }
         names_runbook(&trial.diagnosed(victim, Reason::NodeLost).await?, Reason::NodeLost)?;
         trial.waits(victim, Reason::AwaitingTimeout).await?;
         ensure!(trial.member_names().await? == trial.founders, "{victim} was not waited for");
