@@ -82,7 +82,7 @@ fn lost_for_good(seen: &Observation, member: &Member, entry: &Entry) -> Finding 
     if was_listed && seen.membership.is_some() && listed.is_none() {
         return Some((Reason::RemovedFromEtcd, "etcd no longer lists it as a member".into()));
     }
-    if has_data && listed.is_some_and(|it| !it.started && !it.learner) && !member.answers() {
+    if entry.late && listed.is_some_and(|it| !it.started) && !member.answers() {
         return Some((Reason::MissedFormation, "the cluster formed without it".into()));
     }
     let detail = match (entry.medium, &member.volume, member.live_pod()) {

@@ -78,6 +78,13 @@ fn a_member_that_waits_out_its_announcement_is_not_called_unreachable() {
 }
 
 #[test]
+fn only_a_late_founder_has_missed_the_formation() {
+    let unannounced = || voters(3).list(1, |it| it.started = false).pod_gone(1);
+    assert_eq!(cause(&unannounced(), 1), "PodLost");
+    assert_eq!(cause(&unannounced().record(|it| it.roster[1].late = true), 1), "MissedFormation");
+}
+
+#[test]
 fn a_member_that_is_not_ours_any_more_serves_nobody_and_is_replaced() {
     for medium in [Pvc, Memory] {
         let removed = voters(3).on(medium).removed_by_hand(1);

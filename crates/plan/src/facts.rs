@@ -146,7 +146,7 @@ pub struct Node {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Answer {
     /// What it said on the client port. A member says nothing there until it has applied its own announcement: never
-    /// without quorum, and only after a timeout of seven seconds if the announcement reached it inside a snapshot.
+    /// without quorum, and only after a timeout of seven seconds if a snapshot swallowed the announcement.
     pub status: Option<Status>,
     /// What it said on the metrics port. Asked only of a member that is not in step.
     pub pulse: Option<Pulse>,

@@ -118,8 +118,8 @@ pub fn may_promote(seen: &Observation, target: &Member) -> Result<Permit<Promote
     // The metrics port has no TLS and gives no cluster ID, so its word is enough only where quorum will not rest on it.
     let unclaimed = seen.healthy_voters().filter(|it| seen.record.claim(&it.name).is_none()).count();
     let is_needed = unclaimed < majority(count.voters + 1);
-    let vitals_will_do = |listed: &Listed| !is_needed && listed.started && seen.is_in_step_by_its_vitals(target);
-    let listed = seen.listed(target).filter(|listed| seen.is_healthy(target) || vitals_will_do(listed));
+    let has_caught_up = seen.is_healthy(target) || (!is_needed && seen.is_in_step_by_its_vitals(target));
+    let listed = seen.listed(target).filter(|_| has_caught_up);
     let listed = listed.ok_or_else(|| Hold::new(Reason::CatchingUp, "it has not caught up with the leader"))?;
     let revoked_in_record = seen.entry(target).is_some_and(|entry| entry.stage == Stage::Revoked);
     let revoked_on_pod = target.live_pod().and_then(|pod| pod.ticket.as_ref()).is_some_and(|it| it.is_revoked());

@@ -83,7 +83,6 @@ fn a_learner_is_promoted_only_when_it_is_safe_to_count_on() {
         ("on its metrics port's word", three().announcing(3),                                 3, "yes"),
         ("not if quorum rests on it", three().down(1).announcing(3),                          3, "CatchingUp"),
         ("nor if it is about to",     three().claimed(1, Verb::Stop).announcing(3),           3, "CatchingUp"),
-        ("nor before its announcement", three().announcing(3).list(3, |it| it.started = false), 3, "CatchingUp"),
         ("nor beside one",            voters(1).learner().announcing(1),                      1, "CatchingUp"),
         ("nor on another member's",   three().announcing(3).member(3, another_id),            3, "CatchingUp"),
         ("nor in a Pod that ends",    three().announcing(3).pod_terminating(3),               3, "CatchingUp"),

@@ -74,6 +74,9 @@ pub struct Entry {
     /// Why the member's volume is to be kept for inspection.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub keep_volume: Option<Reason>,
+    /// It is a founder that had not run when it lost its ticket.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub late: bool,
 }
 
 /// A member only ever moves down this list.
@@ -132,7 +135,17 @@ pub struct HealEntry {
 
 impl Entry {
     pub fn new(name: String, stage: Stage, medium: Medium, storage_class: Option<String>) -> Self {
-        Self { name, stage, medium, storage_class, id: None, pod_uid: None, succeeds: None, keep_volume: None }
+        Self {
+            name,
+            stage,
+            medium,
+            storage_class,
+            id: None,
+            pod_uid: None,
+            succeeds: None,
+            keep_volume: None,
+            late: false,
+        }
     }
 }
 

@@ -30,8 +30,8 @@ pub struct Lap {
 }
 
 impl Lap {
-    /// A new member serves no client until it has applied its own announcement. If that reaches it inside a snapshot,
-    /// as it can from etcd 3.6 on, the member waits out a timeout of seven seconds and announces itself again.
+    /// A new member serves no client until it has applied its own announcement. If a snapshot swallows that, as one
+    /// can from etcd 3.6 on, the member waits out a timeout of seven seconds and announces itself again.
     pub fn stalled(&self) -> bool {
         self.serving - self.healthy > Duration::from_secs(3)
     }
@@ -94,8 +94,10 @@ fn failed_to_start(pod: &Pod) -> bool {
 async fn healed(probe: &Probe, victim: &Victim, start: Instant) -> Result<Lap> {
     let voters = tightly("three voters without the victim", || async {
         let list = victim.leader.clone().member_list().await?;
-        let started = list.members().iter().filter(|it| !it.is_learner() && !it.name().is_empty());
-        let voters: Vec<_> = started.map(|member| (member.name().to_owned(), member.id())).collect();
+        // A member has no name until it has announced itself, but its peer URL begins with that name.
+        let name = |url: &String| Some(url.split_once("://")?.1.split_once('.')?.0.to_owned());
+        let voters = list.members().iter().filter(|it| !it.is_learner());
+        let voters: Vec<_> = voters.filter_map(|it| Some((name(it.peer_urls().first()?)?, it.id()))).collect();
         ensure!(voters.len() == 3 && voters.iter().all(|(_, id)| *id != victim.id), "the voters are {voters:x?}");
         Ok(voters)
     })

@@ -40,7 +40,10 @@ pub(super) fn revoke(seen: &Observation, member: &Member, entry: &Entry) -> Ruli
         return Ok(None);
     }
     Step::write(&seen.record, Change::Revoke(member.name.clone()), |record| {
-        record.edit(&member.name, |entry| formation::revoke(seen, member, entry));
+        record.edit(&member.name, |entry| {
+            formation::revoke(seen, member, entry);
+            entry.late = !has_data;
+        });
     })
 }
 

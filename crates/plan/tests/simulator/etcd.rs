@@ -43,7 +43,7 @@ pub struct Process {
     pub slow: bool,
     /// It has had a leader.
     pub announced: bool,
-    /// From then on it serves gRPC: at once, or after the timeout of an announcement that came inside a snapshot.
+    /// From then on it serves gRPC: at once, or after the timeout of an announcement that a snapshot swallowed.
     pub serves_from: i64,
     pub linked_since: Option<i64>,
 }
