@@ -179,8 +179,6 @@ reasons! {
     // Authentication and users.
     /// etcd's authentication is about to be turned on or off.
     SwitchingAuth,
-    /// Turning authentication on would lock the operator out.
-    AuthBlocked => "authblocked",
     /// etcd grants the user the permissions in its spec.
     AccessGranted,
     /// The user's cluster is not in its namespace.

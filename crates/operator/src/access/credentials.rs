@@ -3,7 +3,6 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use api::{Credential, EtcdUser, Reason, names};
-use jiff::Timestamp;
 use k8s_openapi::{ByteString, api::core::v1::Secret};
 use kube::{ResourceExt, core::ObjectMeta, runtime::reflector::ObjectRef};
 use plan::{
@@ -25,7 +24,6 @@ const PASSWORD: &str = "password";
 pub(super) struct Issued {
     pub secret: Arc<Secret>,
     pub username: String,
-    pub expires_at: Option<Timestamp>,
 }
 
 impl Issued {
@@ -36,7 +34,7 @@ impl Issued {
 }
 
 /// Empty if there is no such field.
-pub(super) fn field<'a>(secret: &'a Secret, key: &str) -> &'a [u8] {
+fn field<'a>(secret: &'a Secret, key: &str) -> &'a [u8] {
     secret.data.as_ref().and_then(|data| data.get(key)).map_or(&[], |value| &value.0)
 }
 
@@ -56,23 +54,24 @@ pub(super) fn read(context: &Context, user: &EtcdUser) -> Option<Issued> {
     let name = ObjectRef::new(&names::user_secret(&user.name_any())).within(&user.namespace()?);
     let secret = context.caches.user_secrets.get(&name).filter(|secret| is_owned(&secret.metadata, user))?;
     let username = Account::new(&user.name_any(), &user.uid()?, &user.spec).ok()?.user;
-    Some(Issued { username, expires_at: certificate::expiry(&secret), secret })
+    Some(Issued { secret, username })
 }
 
 /// The fields that `has` lacks, or has wrong.
-fn changes(pass: &Pass, account: &Account, has: &Secret) -> Outcome<BTreeMap<&'static str, ByteString>> {
-    let mut wanted = certificate::fields(pass, account, has)?;
-    wanted.push(("username", account.user.clone().into()));
-    if account.credential == Credential::Password && field(has, PASSWORD).is_empty() {
-        wanted.push((PASSWORD, random::secret()?.into()));
+fn changes(pass: &Pass, account: &Account, has: Option<&Secret>) -> Outcome<BTreeMap<&'static str, ByteString>> {
+    let (mut wanted, present) =
+        (certificate::fields(pass, account, has)?, |key| has.map_or(&[][..], |it| field(it, key)));
+    wanted.push(("username", account.user.clone()));
+    if account.credential == Credential::Password && present(PASSWORD).is_empty() {
+        wanted.push((PASSWORD, random::secret()?));
     }
-    let differing = wanted.into_iter().filter(|(key, value)| field(has, key) != value);
-    Ok(differing.map(|(key, value)| (key, ByteString(value))).collect())
+    let differing = wanted.into_iter().filter(|(key, value)| present(key) != value.as_bytes());
+    Ok(differing.map(|(key, value)| (key, ByteString(value.into()))).collect())
 }
 
 /// Fails as stale after a write, so that etcd is told only a password that has come back from the API server.
 pub(super) async fn refresh(pass: &Pass<'_>, account: &Account, issued: &Issued) -> Outcome {
-    let changes = changes(pass, account, &issued.secret)?;
+    let changes = changes(pass, account, Some(&issued.secret))?;
     if changes.is_empty() {
         return Ok(());
     }
@@ -88,7 +87,7 @@ pub(super) async fn create(pass: &Pass<'_>, user: &EtcdUser, account: &Account) 
         None => {
             let owners = [owned::owner(user, true)];
             let metadata = json!({"name": name, "labels": labels(user), "ownerReferences": owners});
-            let data = changes(pass, account, &Secret::default())?;
+            let data = changes(pass, account, None)?;
             kubernetes.create::<Secret>(&namespace, json!({"metadata": metadata, "data": data})).await
         }
         Some(metadata) => match (is_labelled(&metadata, user), is_owned(&metadata, user)) {
@@ -101,8 +100,9 @@ pub(super) async fn create(pass: &Pass<'_>, user: &EtcdUser, account: &Account) 
             // A namesake's password must not come back to life.
             (true, false) => kubernetes.delete(&Secret { metadata, ..Secret::default() }, None).await,
             (false, false) => {
-                let message =
-                    format!("Secret {name} exists and is not this user's; delete it, or give the EtcdUser another name");
+                let message = format!(
+                    "Secret {name} exists and is not this user's; delete it, or give the EtcdUser another name"
+                );
                 Err(Failure::Refused(Hold::new(Reason::NameTaken, message)))
             }
         },

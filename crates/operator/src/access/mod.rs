@@ -22,12 +22,16 @@ use std::{
 use api::EtcdCluster;
 use etcd::Connection;
 use kube::runtime::controller::Action;
-use plan::{Hold, access::Stance};
+use plan::{
+    access::Stance,
+    tls::{Ca, Leaf},
+};
 
 use crate::{
     context::{Context, Memory},
     kubernetes::{Failure, Outcome},
     look::Sight,
+    pki::ClientCa,
     watch::{Key, readable},
 };
 
@@ -39,18 +43,8 @@ const RETRY_HELD: Duration = Duration::from_secs(10);
 #[derive(Default)]
 pub struct Known {
     /// Whether authentication is on, once etcd has been asked.
-    is_on: Option<bool>,
-    /// What keeps it from being turned on.
-    hold: Option<Hold>,
+    pub is_on: Option<bool>,
     checked: Checked,
-}
-
-impl Known {
-    /// For the cluster's status: whether authentication is on, and what keeps it off.
-    pub fn report(&self, cluster: &EtcdCluster) -> (bool, Option<Hold>) {
-        let reported = cluster.status.as_ref().is_some_and(|status| status.auth_enabled);
-        (self.is_on.unwrap_or(reported), self.hold.clone().filter(|_| cluster.spec.auth.enabled))
-    }
 }
 
 /// What need not be asked again before the next recheck.
@@ -62,7 +56,12 @@ struct Checked {
     swept: Option<BTreeSet<String>>,
     /// By UID: the versions of the spec and the Secret that etcd agrees with.
     users: HashMap<String, (Option<i64>, Option<String>)>,
+    /// By the name of a user's Secret: its certificate.
+    leaves: HashMap<String, (ReadWith, Option<Leaf>)>,
 }
+
+/// The version of a Secret, and the CA that its certificate was checked against.
+type ReadWith = (Option<String>, Option<Ca>);
 
 /// One pass over a cluster.
 struct Pass<'a> {
@@ -70,12 +69,14 @@ struct Pass<'a> {
     cluster: &'a EtcdCluster,
     memory: &'a Memory,
     stance: Stance,
+    ca: ClientCa,
     /// The leader, if the cluster can be changed.
     etcd: Option<Connection>,
 }
 
 pub async fn reconcile(cluster: Arc<EtcdCluster>, context: Arc<Context>) -> Outcome<Action> {
-    let users = context.caches.users.of(&Key::of_cluster(&cluster));
+    let key = Key::of_cluster(&cluster);
+    let users = context.caches.users.of(&key);
     // Authentication that someone turned on by hand, in a cluster whose spec never asked for it, is left alone.
     let is_ours = cluster.spec.auth.enabled
         || cluster.status.as_ref().is_some_and(|status| status.auth_enabled)
@@ -91,7 +92,8 @@ pub async fn reconcile(cluster: Arc<EtcdCluster>, context: Arc<Context>) -> Outc
     let stance = sight.as_ref().map_or(Stance::Unavailable, |sight| plan::access::stance(&sight.seen));
     let sight = sight.filter(|_| stance == Stance::Reachable);
     let etcd = sight.as_ref().map(crate::act::leader).transpose()?;
-    let pass = Pass { context: &context, cluster: &cluster, memory: &memory, stance, etcd };
+    let ca = ClientCa::read(&context.caches, &key, &memory.keyring);
+    let pass = Pass { context: &context, cluster: &cluster, memory: &memory, stance, ca, etcd };
     let recheck = pass.age();
 
     // The sweep comes first, so that no user comes back to life when authentication does.

@@ -27,7 +27,8 @@ pub(super) async fn run(pass: &Pass<'_>, users: &[Arc<EtcdUser>], is_ours: bool)
     let roles = etcd.roles().await?;
     if !access::leftovers(&roles, &cached).is_empty() {
         // A role is made after its EtcdUser, so a list that is read after the roles misses no owner.
-        let live = context.kubernetes.list::<EtcdUser, DynamicObject>(&cluster.namespace().unwrap_or_default(), "").await?;
+        let live =
+            context.kubernetes.list::<EtcdUser, DynamicObject>(&cluster.namespace().unwrap_or_default(), "").await?;
         let live: Vec<_> = live.into_iter().map(readable::user).collect();
         let live = standing(live.iter().filter(|user| user.spec.cluster_name == cluster.name_any()));
         for leftover in access::leftovers(&roles, &live) {

@@ -8,8 +8,8 @@ use plan::{
     access::{self, Edit, Switch, Turn},
 };
 
-use super::{Pass, certificate, edit, signing_key};
-use crate::{kubernetes::Outcome, look::Sight};
+use super::{Pass, edit, signing_key};
+use crate::{kubernetes::Outcome, look::Sight, member::pod_tls};
 
 pub(super) async fn run(pass: &Pass<'_>, sight: &Sight) -> Outcome {
     let (context, cluster, Some(etcd)) = (pass.context, pass.cluster, &pass.etcd) else { return Ok(()) };
@@ -22,54 +22,49 @@ pub(super) async fn run(pass: &Pass<'_>, sight: &Sight) -> Outcome {
         None => etcd.is_auth_on().await?,
     };
     let (key, pods) = (signing_key::secret(&context.caches, cluster), &sight.objects.pods);
-    let is_running = |pod: &Pod| {
-        sight.seen.active().any(|(member, _)| member.name == pod.name_any() && member.live_pod().is_some())
-    };
+    let is_running =
+        |pod: &Pod| sight.seen.active().any(|(member, _)| member.name == pod.name_any() && member.live_pod().is_some());
     let switch = Switch {
         wanted: cluster.spec.auth.enabled,
         is_on,
         members_are_prepared: pods.iter().all(|pod| !is_running(pod) || is_prepared(pod)),
         key_is_mounted: pods.iter().any(|pod| signing_key::is_mounted(pod)),
         has_key: key.is_some(),
-        operator_name: certificate::operator_name(pass),
+        operator_name: pass.ca.operator_name.clone(),
     };
-    let next = switch.next();
-    remember(pass, sight, is_on, next.clone().err());
+    remember(pass, sight, is_on);
 
-    let (edits, note) = match (next, key) {
-        (Ok(Some(Turn::On)), _) => {
+    let (edits, note) = match (switch.next(), key) {
+        (Some(Turn::On), _) => {
             let (roles, root) = tokio::try_join!(etcd.roles(), etcd.roles_of(names::ROOT))?;
             let note = Note { reason: "AuthEnabled", warning: false, message: "Turned authentication on".into() };
             (access::enabling(&roles, root.as_deref()), note)
         }
-        (Ok(Some(Turn::Off)), _) => {
+        (Some(Turn::Off), _) => {
             let message = "Turned authentication off: any certificate from the client CA now opens every key".into();
             (vec![Edit::Disable], Note { reason: "AuthDisabled", warning: true, message })
         }
-        (Ok(Some(Turn::DeleteKey)), Some(key)) => return context.kubernetes.delete(&*key, None).await,
+        (Some(Turn::DeleteKey), Some(key)) => return context.kubernetes.delete(&*key, None).await,
         _ => return Ok(()),
     };
     // If the reply is lost, only etcd knows what became of it.
     pass.memory.access.lock().checked.switch = false;
     edit::apply(etcd, edits, None).await?;
-    remember(pass, sight, switch.wanted, None);
+    remember(pass, sight, switch.wanted);
     context.events.announce(cluster, None, "switch authentication", note);
     Ok(())
 }
 
 fn is_prepared(pod: &Pod) -> bool {
-    let etcd = pod.spec.iter().flat_map(|spec| &spec.containers).filter(|it| it.name == names::CONTAINER);
-    let mut args = etcd.flat_map(|it| it.args.iter().flatten());
-    let is_plain = |arg: &String| arg.starts_with("--listen-client-urls=") && arg.contains("http://");
-    signing_key::is_mounted(pod) && !args.clone().any(is_plain) && args.any(|arg| arg == "--client-cert-auth")
+    let tls = pod_tls::of_arguments(pod, |_| Default::default());
+    signing_key::is_mounted(pod) && tls.client.is_some() && !tls.allow_plaintext
 }
 
 /// The cluster reconciler puts it in the status.
-fn remember(pass: &Pass<'_>, sight: &Sight, is_on: bool, hold: Option<plan::Hold>) {
+fn remember(pass: &Pass<'_>, sight: &Sight, is_on: bool) {
     let mut known = pass.memory.access.lock();
     known.checked.switch = true;
-    if (known.is_on, &known.hold) != (Some(is_on), &hold) {
-        (known.is_on, known.hold) = (Some(is_on), hold);
+    if known.is_on.replace(is_on) != Some(is_on) {
         pass.context.waker.cluster(&sight.objects.key);
     }
 }

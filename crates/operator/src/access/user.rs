@@ -8,6 +8,7 @@ use std::{
 use anyhow::anyhow;
 use api::{EtcdCluster, EtcdUser, Reason};
 use etcd::Connection;
+use jiff::Timestamp;
 use kube::{ResourceExt, runtime::controller::Action};
 use plan::{
     Hold,
@@ -15,8 +16,7 @@ use plan::{
 };
 
 use super::{
-    Pass, RECHECK, RETRY_HELD,
-    certificate,
+    Pass, RECHECK, RETRY_HELD, certificate,
     credentials::{self, Issued},
     edit, status,
 };
@@ -43,9 +43,8 @@ pub async fn reconcile(user: Arc<EtcdUser>, context: Arc<Context>) -> Outcome<Ac
     }
     if user.metadata.deletion_timestamp.is_some() {
         owned::set_finalizer(&context.kubernetes, &*user, false).await?;
-    } else {
-        let issued = credentials::read(&context, &user);
-        status::write(&context, &user, issued.as_ref(), Stance::Absent.hold(&key.name).as_ref()).await?;
+    } else if let Some(hold) = Stance::Absent.hold(&key.name) {
+        status::write_hold(&context, &user, &hold).await?;
     }
     Ok(Action::await_change())
 }
@@ -76,7 +75,7 @@ async fn finalize(pass: &Pass<'_>, user: &EtcdUser, is_swept: bool) -> Outcome {
     match pass.stance.hold(&user.spec.cluster_name).filter(|_| !pass.stance.lets_go_unrevoked()) {
         Some(hold) => {
             let hold = Hold::new(hold.reason, format!("wants to revoke its access, but {}", hold.message));
-            status::write(pass.context, user, credentials::read(pass.context, user).as_ref(), Some(&hold)).await
+            status::write_hold(pass.context, user, &hold).await
         }
         None if is_swept => owned::set_finalizer(&pass.context.kubernetes, user, false).await,
         None => Ok(()),
@@ -84,6 +83,7 @@ async fn finalize(pass: &Pass<'_>, user: &EtcdUser, is_swept: bool) -> Outcome {
 }
 
 async fn sync(pass: &Pass<'_>, user: &EtcdUser, is_swept: bool) -> Outcome<Duration> {
+    let began = Timestamp::now();
     let attempt = format!("grant {:?} {:?}", user.uid(), user.metadata.generation);
     let outcome = match pass.memory.refusals.recent(&attempt) {
         Some(hold) => Err(Failure::Refused(hold)),
@@ -94,17 +94,19 @@ async fn sync(pass: &Pass<'_>, user: &EtcdUser, is_swept: bool) -> Outcome<Durat
         }),
     };
     let issued = credentials::read(pass.context, user);
-    let renewal = issued.as_ref().and_then(|it| certificate::until_renewal(&it.secret)).unwrap_or(RECHECK);
+    let leaf = issued.as_ref().and_then(|it| certificate::leaf(pass, &it.secret));
+    let left = leaf.as_ref().and_then(|leaf| leaf.life.renew_at().duration_since(began).try_into().ok());
+    let renewal = left.unwrap_or(RECHECK);
     let (hold, due) = match outcome {
         // An election, or a new operator, changes nothing about access that is already granted.
         Ok(Some(hold)) if hold.reason == Reason::ClusterUnavailable && status::is_granted(user) && issued.is_some() => {
             (None, renewal)
         }
         Ok(hold) => (hold, renewal),
-        Err(Failure::Refused(hold)) => (Some(hold), RETRY_HELD),
+        Err(Failure::Refused(hold)) => (Some(hold), renewal.min(RETRY_HELD)),
         Err(failure) => return Err(failure),
     };
-    status::write(pass.context, user, issued.as_ref(), hold.as_ref()).await.map(|()| due)
+    status::write_all(pass.context, user, issued.as_ref(), leaf.as_ref(), hold.as_ref()).await.map(|()| due)
 }
 
 /// Returns what about its cluster holds the user back.
@@ -127,7 +129,9 @@ async fn grant(pass: &Pass<'_>, user: &EtcdUser, is_swept: bool) -> Outcome<Opti
     let hold = stance.hold_credentials(&user.spec.cluster_name, is_wanted, is_on == Some(true));
     let (None, Some(etcd)) = (&hold, &pass.etcd) else { return Ok(hold) };
 
-    let cannot_issue = certificate::obstacle(pass, &account, issued.as_ref().map(|it| &*it.secret));
+    let leaf = issued.as_ref().and_then(|it| certificate::leaf(pass, &it.secret));
+    let unsigned = account.hold_unsigned(cluster.spec.tls.client.port.mode, leaf.as_ref(), Timestamp::now());
+    let cannot_issue = unsigned.filter(|_| pass.ca.signer.is_none());
     if issued.is_none() && cannot_issue.is_some() {
         return Ok(cannot_issue);
     }

@@ -21,7 +21,8 @@ pub(super) async fn sync(context: &Context, cluster: &EtcdCluster) -> Outcome {
         match live.as_deref().and_then(|live| Some((live, correction(live, &wanted)?))) {
             Some((live, spec)) => kubernetes.patch(live, None, Unchanged::Version, json!({"spec": spec})).await,
             None => {
-                let meta = owned::metadata(cluster, &name, &ExtraMetadata::default(), vec![owned::owner(cluster, true)]);
+                let meta =
+                    owned::metadata(cluster, &name, &ExtraMetadata::default(), vec![owned::owner(cluster, true)]);
                 owned::ensure(kubernetes, cluster, live.as_deref(), &meta, json!({"spec": wanted})).await
             }
         }

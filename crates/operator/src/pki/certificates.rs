@@ -21,7 +21,11 @@ pub struct Pair {
 fn params(common_name: &str, names: Vec<String>, life: Life) -> Result<CertificateParams> {
     let mut params = CertificateParams::new(names)?;
     params.distinguished_name = DistinguishedName::new();
-    params.distinguished_name.push(DnType::CommonName, common_name);
+    match common_name {
+        // Some libraries refuse a certificate whose subject is empty.
+        "" => params.distinguished_name.push(DnType::OrganizationName, api::names::MANAGER),
+        name => params.distinguished_name.push(DnType::CommonName, name),
+    }
     params.not_before = OffsetDateTime::from_unix_timestamp(life.from.as_second())?;
     params.not_after = OffsetDateTime::from_unix_timestamp(life.until.as_second())?;
     Ok(params)

@@ -8,6 +8,7 @@
 
 mod cert_manager;
 mod certificates;
+mod client_ca;
 mod deliver;
 mod read;
 mod report;
@@ -17,6 +18,7 @@ mod writes;
 
 use std::{sync::Arc, time::Instant};
 
+pub use client_ca::ClientCa;
 use k8s_openapi::api::core::v1::Secret;
 use parking_lot::Mutex;
 use plan::{

@@ -28,7 +28,7 @@ pub fn field<'a>(secret: &'a Secret, key: &str) -> Option<&'a str> {
     str::from_utf8(&secret.data.as_ref()?.get(key)?.0).ok().filter(|text| !text.is_empty())
 }
 
-fn pair_in(secret: &Secret, stem: &str) -> Option<Pair> {
+pub fn pair_in(secret: &Secret, stem: &str) -> Option<Pair> {
     let [certificate, key] = ["crt", "key"].map(|kind| field(secret, &format!("{stem}.{kind}")));
     Some(Pair { certificate: certificate?.into(), key: key?.into() })
 }
@@ -96,7 +96,7 @@ impl Keys {
     }
 }
 
-fn authority_of(pair: &Pair) -> Option<Authority> {
+pub fn authority_of(pair: &Pair) -> Option<Authority> {
     read::authorities(&pair.certificate).ok()?.into_iter().next()
 }
 

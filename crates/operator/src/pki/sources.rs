@@ -6,7 +6,7 @@ use api::{Reason, TlsMode, names};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
 use plan::{
-    Hold,
+    Hold, access,
     tls::{Identity, Offer, Port, Role, Source, vet},
 };
 
@@ -174,7 +174,13 @@ impl Lookup<'_> {
             pairs.insert(*role, pair);
         }
         let (tls, trust) = (&self.sight.objects.cluster.spec.tls, known.into_iter().map(|it| it.ca).collect());
-        match vet::offer(tls, self.identity, self.port, (trust, leaves), Timestamp::now()) {
+        let cluster = &self.sight.objects.cluster;
+        let has_auth = cluster.spec.auth.enabled || cluster.status.as_ref().is_some_and(|status| status.auth_enabled);
+        let mut misnamed = leaves.iter().filter(|_| has_auth);
+        let misnamed =
+            misnamed.find_map(|(role, leaf)| Some((*role, access::certificate::flaw(*role, &leaf.common_name)?)));
+        match misnamed.map_or_else(|| vet::offer(tls, self.identity, self.port, (trust, leaves), Timestamp::now()), Err)
+        {
             Ok(offer) => Ok((offer, pairs)),
             Err((role, flaw)) => Err((Some(role), secrets.get(&role).map_or(flaw.clone(), |found| about(found, flaw)))),
         }

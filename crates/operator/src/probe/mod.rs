@@ -271,7 +271,7 @@ impl Prober {
             None if is_https && credentials.is_none() => Err(anyhow::anyhow!("there is no client certificate yet")),
             None => Connection::open((address, names::CLIENT_PORT).into(), credentials.as_deref())
                 .await
-                .map(|connection| Line { address, credentials, connection, misses: 0 }),
+                .map(|connection| Line { address, credentials: credentials.clone(), connection, misses: 0 }),
         };
         let line = line.inspect_err(|error| debug!(name, "{error:#}")).ok();
         let (connection, metrics) = (line.as_ref().map(|line| &line.connection), (address, names::METRICS_PORT).into());
@@ -282,7 +282,9 @@ impl Prober {
         };
         if let Some(line) = line {
             // A newcomer's client port is not waited for, so its silence says nothing about the connection.
-            let misses = if answer.status.is_some() { 0 } else { line.misses + u8::from(!is_newcomer) };
+            // An earlier certificate may be that of a user who gets a status and nothing more.
+            let works = answer.status.as_ref().is_some_and(|status| status.in_step || line.credentials == credentials);
+            let misses = if works { 0 } else { line.misses + u8::from(!is_newcomer) };
             self.lines.lock().insert(name.into(), Line { misses, ..line });
         }
         answer

@@ -169,7 +169,9 @@ pub fn start(client: &Client) -> Watches {
     all.typed(&headless, slice_writer, identity, |it, event, _| wake(it, it.caches.slices.follow(event)));
     all.typed("", node_writer, nodes::slim, on_node);
     all.typed(&ours, policy_writer, identity, |it, event, _| wake(it, it.caches.policies.follow(event)));
-    all.lenient(user_writer, readable::user, |it, event, _| it.caches.users.follow(event).iter().for_each(|key| it.users(key)));
+    all.lenient(user_writer, readable::user, |it, event, _| {
+        it.caches.users.follow(event).iter().for_each(|key| it.users(key))
+    });
     let of_users = format!("{}={},{}", names::MANAGED_BY_LABEL, names::MANAGER, names::USER_LABEL);
     all.typed(&of_users, user_secret_writer, identity, on_user_secret);
     Watches { caches, waker, clusters, members, access, users, tasks: all.tasks }
@@ -191,7 +193,8 @@ fn on_cluster(waker: &Waker, event: &Event<EtcdCluster>, _: Option<&EtcdCluster>
 }
 
 fn on_user_secret(waker: &Waker, event: &Event<Secret>, _: Option<&Secret>) {
-    let user_of = |secret: &Secret| waker.caches.users.get(&secret.namespace()?, secret.labels().get(names::USER_LABEL)?);
+    let user_of =
+        |secret: &Secret| waker.caches.users.get(&secret.namespace()?, secret.labels().get(names::USER_LABEL)?);
     let users = match event {
         Event::Apply(secret) | Event::Delete(secret) => Vec::from_iter(user_of(secret)),
         Event::InitDone => waker.caches.users.store().state(),

@@ -48,7 +48,8 @@ impl Waker {
     /// Whichever reconciler sees to the users that name this cluster: that depends on whether there is one.
     pub(super) fn users(&self, key: &Key) {
         self.access(key);
-        if self.caches.clusters.get(&key.namespace, &key.name).is_none_or(|it| it.metadata.deletion_timestamp.is_some()) {
+        if self.caches.clusters.get(&key.namespace, &key.name).is_none_or(|it| it.metadata.deletion_timestamp.is_some())
+        {
             for user in self.caches.users.of(key) {
                 let _ = self.users.unbounded_send(ObjectRef::from_obj(&*user));
             }

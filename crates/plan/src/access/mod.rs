@@ -3,6 +3,7 @@
 //! Every change to etcd's users and roles ends every login token, so nothing is written that is already so.
 
 mod account;
+pub mod certificate;
 mod range;
 mod stance;
 mod switch;

@@ -3,10 +3,7 @@
 use api::{Reason, names::ROOT};
 
 use super::Edit;
-use crate::{
-    Hold,
-    report::{ClusterReport, Verdict},
-};
+use crate::report::{ClusterReport, Verdict};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Switch {
@@ -18,7 +15,7 @@ pub struct Switch {
     /// Some Pod mounts the signing key.
     pub key_is_mounted: bool,
     pub has_key: bool,
-    /// The common name of the certificate that the operator shows.
+    /// The common name of the certificate that the operator shows. Under any but root it would lock itself out.
     pub operator_name: Option<String>,
 }
 
@@ -31,20 +28,15 @@ pub enum Turn {
 }
 
 impl Switch {
-    pub fn next(&self) -> Result<Option<Turn>, Hold> {
+    pub fn next(&self) -> Option<Turn> {
         match (self.wanted, self.is_on) {
-            (true, true) => Ok(None),
-            (true, false) if self.operator_name.as_deref() != Some(ROOT) => {
-                let has = self.operator_name.as_ref().map_or("none".into(), |name| format!("{name:?}"));
-                let message = format!(
-                    "wants to turn authentication on, but would be locked out: its client certificate needs the common name root, and has {has}"
-                );
-                Err(Hold::new(Reason::AuthBlocked, message))
-            }
+            (true, true) => None,
             // A token from a member without the key would be good at that member only.
-            (true, false) => Ok(self.members_are_prepared.then_some(Turn::On)),
-            (false, true) => Ok(Some(Turn::Off)),
-            (false, false) => Ok((self.has_key && !self.key_is_mounted).then_some(Turn::DeleteKey)),
+            (true, false) => {
+                (self.members_are_prepared && self.operator_name.as_deref() == Some(ROOT)).then_some(Turn::On)
+            }
+            (false, true) => Some(Turn::Off),
+            (false, false) => (self.has_key && !self.key_is_mounted).then_some(Turn::DeleteKey),
         }
     }
 }

@@ -216,17 +216,17 @@ fn authentication_goes_on_last_and_off_first() {
     };
     #[rustfmt::skip]
     let scenarios = [
-        ("in mid-roll",           switch(true, false, 2, "root"),   Ok(None)),
-        ("rolled",                switch(true, false, 3, "root"),   Ok(Some(Turn::On))),
-        ("we would be nobody",    switch(true, false, 3, "admin"),  Err(Reason::AuthBlocked)),
-        ("on",                    switch(true, true, 3, "root"),    Ok(None)),
-        ("no longer wanted",      switch(false, true, 3, "root"),   Ok(Some(Turn::Off))),
-        ("on, and already rolled", switch(false, true, 0, "root"),  Ok(Some(Turn::Off))),
-        ("off, in mid-roll",      switch(false, false, 1, "root"),  Ok(None)),
-        ("off, and rolled",       switch(false, false, 0, "root"),  Ok(Some(Turn::DeleteKey))),
+        ("in mid-roll",           switch(true, false, 2, "root"),   None),
+        ("rolled",                switch(true, false, 3, "root"),   Some(Turn::On)),
+        ("we would be nobody",    switch(true, false, 3, "admin"),  None),
+        ("on",                    switch(true, true, 3, "root"),    None),
+        ("no longer wanted",      switch(false, true, 3, "root"),   Some(Turn::Off)),
+        ("on, and already rolled", switch(false, true, 0, "root"),  Some(Turn::Off)),
+        ("off, in mid-roll",      switch(false, false, 1, "root"),  None),
+        ("off, and rolled",       switch(false, false, 0, "root"),  Some(Turn::DeleteKey)),
     ];
     for (story, switch, expected) in scenarios {
-        assert_eq!(switch.next().map_err(|hold| hold.reason), expected, "{story}");
+        assert_eq!(switch.next(), expected, "{story}");
     }
     let root = ["root".to_owned()];
     assert_eq!(say(&enabling(&[], None)), "add role, add user, grant role, enable");

@@ -1,6 +1,6 @@
 //! A client that has nothing but what is in one Secret.
 
-use std::{collections::BTreeMap, fs, net::SocketAddr, time::Duration};
+use std::{collections::BTreeMap, net::SocketAddr, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
 use api::{EtcdUser, Reason, condition::READY, names};
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use crate::{
-    harness::{Cluster, Conditions, Ctx, eventually, run},
+    harness::{Cluster, Conditions, Ctx, Scratch, eventually, run},
     scenarios::support::pod_ip,
 };
 
@@ -122,22 +122,19 @@ impl Login {
     /// Posts to etcd's HTTP gateway, as APISIX and Patroni do. A failure carries etcd's answer.
     async fn post(&self, member: Option<&str>, path: &str, token: Option<&str>, body: Value) -> Result<Value> {
         let (address, host) = (self.address(member).await?, self.host());
-        let folder = self.cluster.ctx.lab()?.state.join(format!("login-{:016x}", fastrand::u64(..)));
+        let folder = Scratch::new(&self.cluster.ctx)?;
         let mut config = vec![
             ("url", format!("https://{host}:{}/v3/{path}", names::CLIENT_PORT)),
             ("connect-to", format!("::{address}")),
             ("data", body.to_string()),
         ];
         config.extend(token.map(|token| ("header", format!("Authorization: {token}"))));
-        fs::create_dir(&folder)?;
         for (option, name) in [("cacert", "ca.crt"), ("cert", "tls.crt"), ("key", "tls.key")] {
-            fs::write(folder.join(name), self.file(name)?)?;
-            config.push((option, folder.join(name).display().to_string()));
+            folder.write(name, self.file(name)?)?;
+            config.push((option, folder.path(name)));
         }
         let config: String = config.iter().map(|(option, value)| format!("{option} = {value:?}\n")).collect();
-        let answer = run("curl", &["-sS", "--http1.1", "--max-time", "10", "--config", "-"], &config).await;
-        fs::remove_dir_all(folder)?;
-        let answer = answer?;
+        let answer = run("curl", &["-sS", "--http1.1", "--max-time", "10", "--config", "-"], &config).await?;
         let reply = serde_json::from_str::<Value>(&answer).ok().filter(|reply| reply["header"].is_object());
         reply.with_context(|| format!("the gateway said: {}", answer.trim()))
     }

@@ -3,6 +3,7 @@
 mod input;
 mod leaks;
 mod login;
+mod own_ca;
 mod renewal;
 mod switch;
 mod users;
@@ -14,6 +15,7 @@ pub fn scenarios() -> Vec<Scenario> {
         Scenario::new("auth-input", input::run).quick().any_version().pods(1).takes(3),
         Scenario::new("auth-users", users::run).needs(Needs::Lab).quick().pods(1).takes(30),
         Scenario::new("auth-switch", switch::run).needs(Needs::Lab).pods(4).takes(100),
+        Scenario::new("auth-own-ca", own_ca::run).needs(Needs::Lab).any_version().pods(1).takes(15),
         Scenario::new("auth-renewal", renewal::run).needs(Needs::Lab).any_version().pods(1).takes(70),
     ]
 }

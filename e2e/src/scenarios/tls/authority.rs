@@ -10,6 +10,8 @@ use crate::harness::{Ctx, Scratch, run};
 /// What a certificate is asked to be.
 #[derive(Clone)]
 pub struct Request {
+    /// As openssl writes it.
+    pub subject: &'static str,
     /// As openssl writes them: `DNS:name` or `IP:address`.
     pub names: Vec<String>,
     pub usages: &'static str,
@@ -20,7 +22,7 @@ pub struct Request {
 
 impl Request {
     fn new(names: Vec<String>, usages: &'static str) -> Self {
-        Self { names, usages, days: 1, is_rsa: false }
+        Self { subject: "/CN=root", names, usages, days: 1, is_rsa: false }
     }
 
     pub fn peer(ctx: &Ctx, cluster: &str) -> Result<Self> {
@@ -62,7 +64,7 @@ impl Authority {
         new_key(&key, request.is_rsa).await?;
         let names = format!("subjectAltName={}", request.names.join(","));
         let usages = format!("extendedKeyUsage={}", request.usages);
-        let ask = ["req", "-new", "-subj", "/CN=root", "-key", &key, "-addext", &names, "-addext", &usages];
+        let ask = ["req", "-new", "-subj", request.subject, "-key", &key, "-addext", &names, "-addext", &usages];
         let (ca, ca_key, days) = (self.files.path("ca.crt"), self.files.path("ca.key"), request.days.to_string());
         let sign = ["x509", "-req", "-copy_extensions", "copy", "-CA", &ca, "-CAkey", &ca_key, "-days", &days];
         issued.write("tls.crt", openssl(&sign, &openssl(&ask, "").await?).await?)?;

@@ -2,9 +2,9 @@
 //!
 //! The judges are curl and openssl, which share no code with the operator.
 
-mod authority;
+pub(super) mod authority;
 mod cert_manager;
-mod credentials;
+pub(super) mod credentials;
 mod deletions;
 mod door;
 mod enabling;
