@@ -81,8 +81,17 @@ fn container(pod: &Pod, ended: Option<&ContainerStateTerminated>, now: Timestamp
             Container::Blocked(Reason::ImageUnavailable, "the image has no etcd that runs here".into())
         }
         Some(_) => Container::Exited,
+        None if has_only_the_hold_left(pod) => Container::Held,
         None => Container::Creating,
     }
+}
+
+/// The kubelet reports the hold in the pass after the one that met it. A new sandbox brings that pass about at once,
+/// but after an init container it comes ten seconds later.
+fn has_only_the_hold_left(pod: &Pod) -> bool {
+    pod.spec.as_ref().and_then(|spec| spec.init_containers.as_ref()).is_some_and(|inits| !inits.is_empty())
+        && condition(pod, "Initialized").is_some_and(|it| it.status == "True")
+        && !pod.annotations().contains_key(names::TICKET_STATE_ANNOTATION)
 }
 
 fn obstacle(status: &ContainerStatus) -> Option<Container> {
@@ -115,5 +124,37 @@ fn exit(ended: &ContainerStateTerminated) -> Exit {
         ran_for: ran_for.and_then(|span| span.try_into().ok()).unwrap_or_default(),
         words: last_words::read(log),
         log: last_words::excerpt(log),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_pod_is_held_as_soon_as_its_init_containers_are_done() {
+        let ticket = json!({names::TICKET_STATE_ANNOTATION: "new"});
+        #[rustfmt::skip]
+        let cases = [
+            ("they are done",   json!([{"name": "mesh"}]), "True",  json!({}), Container::Held),
+            ("one still runs",  json!([{"name": "mesh"}]), "False", json!({}), Container::Creating),
+            ("there is none",   json!([]),                 "True",  json!({}), Container::Creating),
+            ("it has a ticket", json!([{"name": "mesh"}]), "True",  ticket,    Container::Creating),
+        ];
+        for (story, inits, initialized, annotations, expected) in cases {
+            let etcd = json!({"name": names::CONTAINER, "state": {"waiting": {"reason": "PodInitializing"}}});
+            let pod = json!({
+                "metadata": {"annotations": annotations},
+                "spec": {"containers": [], "initContainers": inits},
+                "status": {"conditions": [{"type": "Initialized", "status": initialized}], "containerStatuses": [etcd]},
+            });
+            assert_eq!(
+                container(&serde_json::from_value(pod).unwrap(), None, Timestamp::UNIX_EPOCH),
+                expected,
+                "{story}"
+            );
+        }
     }
 }

@@ -18,12 +18,12 @@ use crate::{
     harness::{Ctx, Needs, OPERATOR, Scenario},
 };
 
-const REVISIONS: usize = 150_000;
+const REVISIONS: usize = 60_000;
 
 pub fn scenarios() -> Vec<Scenario> {
     let groups = [
         on_both("slow-loading", loading, |it| it.quick().takes(40)),
-        on_both("slow-large-database", large_database, |it| it.any_version().takes(70)),
+        on_both("slow-large-database", large_database, |it| it.pods(5).any_version().takes(70)),
         on_both("slow-cpu", starved_cpu, |it| it.any_version().takes(55)),
         vec![Scenario::new("slow-disk", starved_disk).needs(Needs::Lab).quick().takes(40)],
         vec![Scenario::new("slow-defragmentation-pvc", defragmenting_a_slow_disk).needs(Needs::Lab)],
@@ -78,7 +78,7 @@ async fn large_database(ctx: Ctx, medium: Medium) -> Result<()> {
     }
     trial.be_hasty().await?;
     let (before, victim) = (trial.footprint().await?, trial.follower().await?);
-    let starving = trial.target(&victim).await?.restart_with_cpu(10).await?;
+    let starving = trial.target(&victim).await?.restart_with_cpu(4).await?;
     trial.left_alone(&victim, Reason::Loading).await?;
     trial.be_patient().await?;
     starving.end().await?;
