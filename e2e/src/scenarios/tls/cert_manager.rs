@@ -2,10 +2,7 @@
 
 use anyhow::{Result, ensure};
 use api::{Reason, condition::READY, names};
-use k8s_openapi::{
-    api::core::v1::{Pod, Secret},
-    apimachinery::pkg::apis::meta::v1::Time,
-};
+use k8s_openapi::api::core::v1::{Pod, Secret};
 use serde_json::{Value, json};
 
 use super::{
@@ -33,7 +30,8 @@ pub fn scenarios() -> Vec<Scenario> {
 async fn cert_manager(ctx: Ctx) -> Result<()> {
     let tool = ctx.lab()?.tool("cert-manager")?.display().to_string();
     let port = json!({"mode": "CertManager", "issuerRef": {"name": ISSUER}});
-    let spec = json!({"replicas": 2, "storage": {"whenDeleted": "Delete"}, "tls": {"peer": port, "client": port}});
+    let tls = json!({"peer": port, "client": port, "certificateLifetime": "1h"});
+    let spec = json!({"replicas": 2, "storage": {"whenDeleted": "Delete"}, "tls": tls});
     let cluster = ctx.create("demo", spec).await?;
     cluster.reports(READY, "False", Reason::CertificatePending).await?;
     ensure!(cluster.owned::<Pod>().await?.is_empty(), "there are Pods before there are certificates");
@@ -105,20 +103,20 @@ async fn with_the_controller(cluster: &Cluster) -> Result<()> {
     unchanged::<Secret>(ctx, &issuers_own).await
 }
 
-/// Has cert-manager renew a Certificate as `cmctl renew` does, since it issues none for less than an hour. Returns
-/// what it wrote.
+/// cert-manager issues nothing for less than an hour, so this makes a Certificate fall due after ten seconds of it.
+/// Returns what cert-manager then wrote.
 async fn renew(ctx: &Ctx, certificate: String) -> Result<Credentials> {
+    let renew_before = async |span: Option<&str>| {
+        let patch = json!({"spec": {"renewBefore": span}}).to_string();
+        ctx.kubectl(&["patch", "certificates.cert-manager.io", &certificate, "--type=merge", "--patch", &patch]).await
+    };
     let old = Credentials::load(ctx, &certificate).await?.leaf()?;
-    let now = Time(jiff::Timestamp::now());
-    let issuing =
-        json!({"type": "Issuing", "status": "True", "reason": "ManuallyTriggered", "lastTransitionTime": now});
-    let patch = json!([{"op": "add", "path": "/status/conditions/-", "value": issuing}]).to_string();
-    let object = format!("certificates.cert-manager.io/{certificate}");
-    ctx.kubectl(&["patch", &object, "--subresource=status", "--type=json", "--patch", &patch]).await?;
-    eventually(&format!("cert-manager to renew {certificate}"), || async {
+    renew_before(Some("59m50s")).await?;
+    let renewed = eventually(&format!("cert-manager to renew {certificate}"), || async {
         let now = Credentials::load(ctx, &certificate).await?;
         ensure!(now.leaf()? != old, "it has not");
         Ok(now)
     })
-    .await
+    .await?;
+    renew_before(None).await.map(|_| renewed)
 }
