@@ -55,6 +55,32 @@ spec:
             default: {}
             description: "What the cluster should be. Every field has a default, so `spec: {}` is a sound cluster of three."
             properties:
+              auth:
+                default: {}
+                description: >-
+                  Whether etcd tells its clients apart, so that EtcdUsers can limit each to some
+                  keys.
+                properties:
+                  enabled:
+                    default: false
+                    description: >-
+                      Whether etcd checks what each client may do. EtcdUsers then get their access,
+                      and the Secret <cluster>-client is the user root. Takes mutual TLS on the client
+                      port. A change rolls the members.
+                    type: boolean
+                  tokenTTL:
+                    default: 5m
+                    description: How long the token from a password login lasts.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in whole units, such as 90s, 5m or 1h30m
+                      rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .tokenTTL
+                  message: "tokenTTL is too short for a login to be of use: give at least 10s, in s, m, h or d"
+                  rule: "!has(self.tokenTTL) || self.tokenTTL.matches('[1-9][0-9]*[mhd]($|[0-9])|[1-9][0-9]+s')"
               deletionProtection:
                 default: false
                 description: >-
@@ -110,6 +136,282 @@ spec:
                     - message: "repository takes no tag or digest: write it like registry.example.com/etcd, and set version or digest"
                       rule: self.matches('^([^/@ ]+/)*[^/:@ ]+$')
                 type: object
+              networkPolicy:
+                default: {}
+                description: An optional NetworkPolicy around the members.
+                properties:
+                  clients:
+                    description: >-
+                      Who may reach the client port, 2379, written like the `from` of a
+                      NetworkPolicy. An empty list admits nobody.
+                    items:
+                      description: >-
+                        NetworkPolicyPeer describes a peer to allow traffic to/from. Only certain
+                        combinations of fields are allowed
+                      properties:
+                        ipBlock:
+                          description: >-
+                            ipBlock defines policy on a particular IPBlock. If this field is set then
+                            neither of the other fields can be.
+                          properties:
+                            cidr:
+                              description: >-
+                                cidr is a string representing the IPBlock Valid examples are "192.168.1.0/24"
+                                or "2001:db8::/64"
+                              type: string
+                            except:
+                              description: >-
+                                except is a slice of CIDRs that should not be included within an IPBlock Valid
+                                examples are "192.168.1.0/24" or "2001:db8::/64" Except values will be rejected
+                                if they are outside the cidr range
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - cidr
+                          type: object
+                        namespaceSelector:
+                          description: |-
+                            namespaceSelector selects namespaces using cluster-scoped labels. This field follows standard label selector semantics; if present but empty, it selects all namespaces.
+
+                            If podSelector is also set, then the NetworkPolicyPeer as a whole selects the pods matching podSelector in the namespaces selected by namespaceSelector. Otherwise it selects all pods in the namespaces selected by namespaceSelector.
+                          properties:
+                            matchExpressions:
+                              description: >-
+                                matchExpressions is a list of label selector requirements. The requirements are
+                                ANDed.
+                              items:
+                                description: >-
+                                  A label selector requirement is a selector that contains values, a key, and an
+                                  operator that relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector applies to.
+                                    type: string
+                                  operator:
+                                    description: >-
+                                      operator represents a key's relationship to a set of values. Valid operators
+                                      are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: >-
+                                      values is an array of string values. If the operator is In or NotIn, the values
+                                      array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                      array must be empty. This array is replaced during a strategic merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: >-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                "key", the operator is "In", and the values array contains only "value". The
+                                requirements are ANDed.
+                              type: object
+                          type: object
+                        podSelector:
+                          description: |-
+                            podSelector is a label selector which selects pods. This field follows standard label selector semantics; if present but empty, it selects all pods.
+
+                            If namespaceSelector is also set, then the NetworkPolicyPeer as a whole selects the pods matching podSelector in the Namespaces selected by NamespaceSelector. Otherwise it selects the pods matching podSelector in the policy's own namespace.
+                          properties:
+                            matchExpressions:
+                              description: >-
+                                matchExpressions is a list of label selector requirements. The requirements are
+                                ANDed.
+                              items:
+                                description: >-
+                                  A label selector requirement is a selector that contains values, a key, and an
+                                  operator that relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector applies to.
+                                    type: string
+                                  operator:
+                                    description: >-
+                                      operator represents a key's relationship to a set of values. Valid operators
+                                      are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: >-
+                                      values is an array of string values. If the operator is In or NotIn, the values
+                                      array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                      array must be empty. This array is replaced during a strategic merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: >-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                "key", the operator is "In", and the values array contains only "value". The
+                                requirements are ANDed.
+                              type: object
+                          type: object
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-validations:
+                    - message: >-
+                        give each of clients a podSelector, a namespaceSelector or both, or else only
+                        an ipBlock
+                      rule: >-
+                        self.all(peer, has(peer.ipBlock) != (has(peer.podSelector) ||
+                        has(peer.namespaceSelector)))
+                  enabled:
+                    default: false
+                    description: >-
+                      Makes a NetworkPolicy, with the cluster's name, that admits only the members,
+                      the operator, its Jobs, and those listed here. It has no effect unless the network
+                      plugin enforces NetworkPolicies.
+                    type: boolean
+                  monitoring:
+                    description: >-
+                      Who may reach the metrics port, 2381, written like the `from` of a
+                      NetworkPolicy. An empty list admits nobody.
+                    items:
+                      description: >-
+                        NetworkPolicyPeer describes a peer to allow traffic to/from. Only certain
+                        combinations of fields are allowed
+                      properties:
+                        ipBlock:
+                          description: >-
+                            ipBlock defines policy on a particular IPBlock. If this field is set then
+                            neither of the other fields can be.
+                          properties:
+                            cidr:
+                              description: >-
+                                cidr is a string representing the IPBlock Valid examples are "192.168.1.0/24"
+                                or "2001:db8::/64"
+                              type: string
+                            except:
+                              description: >-
+                                except is a slice of CIDRs that should not be included within an IPBlock Valid
+                                examples are "192.168.1.0/24" or "2001:db8::/64" Except values will be rejected
+                                if they are outside the cidr range
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - cidr
+                          type: object
+                        namespaceSelector:
+                          description: |-
+                            namespaceSelector selects namespaces using cluster-scoped labels. This field follows standard label selector semantics; if present but empty, it selects all namespaces.
+
+                            If podSelector is also set, then the NetworkPolicyPeer as a whole selects the pods matching podSelector in the namespaces selected by namespaceSelector. Otherwise it selects all pods in the namespaces selected by namespaceSelector.
+                          properties:
+                            matchExpressions:
+                              description: >-
+                                matchExpressions is a list of label selector requirements. The requirements are
+                                ANDed.
+                              items:
+                                description: >-
+                                  A label selector requirement is a selector that contains values, a key, and an
+                                  operator that relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector applies to.
+                                    type: string
+                                  operator:
+                                    description: >-
+                                      operator represents a key's relationship to a set of values. Valid operators
+                                      are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: >-
+                                      values is an array of string values. If the operator is In or NotIn, the values
+                                      array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                      array must be empty. This array is replaced during a strategic merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: >-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                "key", the operator is "In", and the values array contains only "value". The
+                                requirements are ANDed.
+                              type: object
+                          type: object
+                        podSelector:
+                          description: |-
+                            podSelector is a label selector which selects pods. This field follows standard label selector semantics; if present but empty, it selects all pods.
+
+                            If namespaceSelector is also set, then the NetworkPolicyPeer as a whole selects the pods matching podSelector in the Namespaces selected by NamespaceSelector. Otherwise it selects the pods matching podSelector in the policy's own namespace.
+                          properties:
+                            matchExpressions:
+                              description: >-
+                                matchExpressions is a list of label selector requirements. The requirements are
+                                ANDed.
+                              items:
+                                description: >-
+                                  A label selector requirement is a selector that contains values, a key, and an
+                                  operator that relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector applies to.
+                                    type: string
+                                  operator:
+                                    description: >-
+                                      operator represents a key's relationship to a set of values. Valid operators
+                                      are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: >-
+                                      values is an array of string values. If the operator is In or NotIn, the values
+                                      array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                      array must be empty. This array is replaced during a strategic merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: >-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                "key", the operator is "In", and the values array contains only "value". The
+                                requirements are ANDed.
+                              type: object
+                          type: object
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-validations:
+                    - message: >-
+                        give each of monitoring a podSelector, a namespaceSelector or both, or else
+                        only an ipBlock
+                      rule: >-
+                        self.all(peer, has(peer.ipBlock) != (has(peer.podSelector) ||
+                        has(peer.namespaceSelector)))
+                type: object
               options:
                 default: {}
                 description: etcd's own settings.
@@ -142,8 +444,8 @@ spec:
                       x-kubernetes-validations:
                       - message: write each of extraArgs as one word, such as --max-txn-ops=256
                         rule: self.matches('^--?[A-Za-z][A-Za-z0-9_.-]*(=|$)')
-                      - message: "the operator owns this flag (names, URLs, membership, data directory, log format or TLS): remove it from extraArgs"
-                        rule: "!self.matches('^--?(advertise-client-urls|auto-tls|cert-file|client-cert-auth|config-file|data-dir|discovery|discovery-endpoints|discovery-srv|discovery-token|experimental-peer-skip-client-san-verification|force-new-cluster|initial-advertise-peer-urls|initial-cluster|initial-cluster-state|initial-cluster-token|key-file|listen-client-urls|listen-metrics-urls|listen-peer-urls|log-format|log-outputs|name|peer-auto-tls|peer-cert-file|peer-client-cert-auth|peer-key-file|peer-skip-client-san-verification|peer-trusted-ca-file|strict-reconfig-check|trusted-ca-file|wal-dir)(=|$)')"
+                      - message: "the operator owns this flag (names, URLs, membership, data directory, log format, TLS or tokens): remove it from extraArgs"
+                        rule: "!self.matches('^--?(advertise-client-urls|auth-token|auto-tls|cert-file|client-cert-allowed-hostname|client-cert-auth|config-file|data-dir|discovery|discovery-endpoints|discovery-srv|discovery-token|experimental-peer-skip-client-san-verification|force-new-cluster|initial-advertise-peer-urls|initial-cluster|initial-cluster-state|initial-cluster-token|key-file|listen-client-urls|listen-metrics-urls|listen-peer-urls|log-format|log-outputs|name|peer-auto-tls|peer-cert-allowed-cn|peer-cert-allowed-hostname|peer-cert-file|peer-client-cert-auth|peer-key-file|peer-skip-client-san-verification|peer-trusted-ca-file|strict-reconfig-check|trusted-ca-file|wal-dir)(=|$)')"
                     maxItems: 64
                     type: array
                   logLevel:
@@ -1291,18 +1593,19 @@ spec:
                     - message: "env sets a variable for a flag that the operator passes itself: remove it, and use spec.options for quota, compaction, snapshot count and log level"
                       rule: >-
                         self.all(variable, !(variable.name in ['ETCD_ADVERTISE_CLIENT_URLS',
-                        'ETCD_AUTO_TLS', 'ETCD_CERT_FILE', 'ETCD_CLIENT_CERT_AUTH', 'ETCD_CONFIG_FILE',
-                        'ETCD_DATA_DIR', 'ETCD_DISCOVERY', 'ETCD_DISCOVERY_ENDPOINTS', 'ETCD_DISCOVERY_SRV',
-                        'ETCD_DISCOVERY_TOKEN', 'ETCD_EXPERIMENTAL_PEER_SKIP_CLIENT_SAN_VERIFICATION',
-                        'ETCD_FORCE_NEW_CLUSTER', 'ETCD_INITIAL_ADVERTISE_PEER_URLS', 'ETCD_INITIAL_CLUSTER',
-                        'ETCD_INITIAL_CLUSTER_STATE', 'ETCD_INITIAL_CLUSTER_TOKEN', 'ETCD_KEY_FILE',
-                        'ETCD_LISTEN_CLIENT_URLS', 'ETCD_LISTEN_METRICS_URLS', 'ETCD_LISTEN_PEER_URLS',
-                        'ETCD_LOG_FORMAT', 'ETCD_LOG_OUTPUTS', 'ETCD_NAME', 'ETCD_PEER_AUTO_TLS',
-                        'ETCD_PEER_CERT_FILE', 'ETCD_PEER_CLIENT_CERT_AUTH', 'ETCD_PEER_KEY_FILE',
-                        'ETCD_PEER_SKIP_CLIENT_SAN_VERIFICATION', 'ETCD_PEER_TRUSTED_CA_FILE', 'ETCD_STRICT_RECONFIG_CHECK',
-                        'ETCD_TRUSTED_CA_FILE', 'ETCD_WAL_DIR', 'ETCD_AUTO_COMPACTION_MODE',
-                        'ETCD_AUTO_COMPACTION_RETENTION', 'ETCD_LOG_LEVEL', 'ETCD_QUOTA_BACKEND_BYTES',
-                        'ETCD_SNAPSHOT_COUNT', 'TICKET_LIST', 'TICKET_STATE']))
+                        'ETCD_AUTH_TOKEN', 'ETCD_AUTO_TLS', 'ETCD_CERT_FILE', 'ETCD_CLIENT_CERT_ALLOWED_HOSTNAME',
+                        'ETCD_CLIENT_CERT_AUTH', 'ETCD_CONFIG_FILE', 'ETCD_DATA_DIR', 'ETCD_DISCOVERY',
+                        'ETCD_DISCOVERY_ENDPOINTS', 'ETCD_DISCOVERY_SRV', 'ETCD_DISCOVERY_TOKEN',
+                        'ETCD_EXPERIMENTAL_PEER_SKIP_CLIENT_SAN_VERIFICATION', 'ETCD_FORCE_NEW_CLUSTER',
+                        'ETCD_INITIAL_ADVERTISE_PEER_URLS', 'ETCD_INITIAL_CLUSTER', 'ETCD_INITIAL_CLUSTER_STATE',
+                        'ETCD_INITIAL_CLUSTER_TOKEN', 'ETCD_KEY_FILE', 'ETCD_LISTEN_CLIENT_URLS',
+                        'ETCD_LISTEN_METRICS_URLS', 'ETCD_LISTEN_PEER_URLS', 'ETCD_LOG_FORMAT',
+                        'ETCD_LOG_OUTPUTS', 'ETCD_NAME', 'ETCD_PEER_AUTO_TLS', 'ETCD_PEER_CERT_ALLOWED_CN',
+                        'ETCD_PEER_CERT_ALLOWED_HOSTNAME', 'ETCD_PEER_CERT_FILE', 'ETCD_PEER_CLIENT_CERT_AUTH',
+                        'ETCD_PEER_KEY_FILE', 'ETCD_PEER_SKIP_CLIENT_SAN_VERIFICATION',
+                        'ETCD_PEER_TRUSTED_CA_FILE', 'ETCD_STRICT_RECONFIG_CHECK', 'ETCD_TRUSTED_CA_FILE', 'ETCD_WAL_DIR',
+                        'ETCD_AUTO_COMPACTION_MODE', 'ETCD_AUTO_COMPACTION_RETENTION', 'ETCD_LOG_LEVEL',
+                        'ETCD_QUOTA_BACKEND_BYTES', 'ETCD_SNAPSHOT_COUNT', 'TICKET_LIST', 'TICKET_STATE']))
                   labels:
                     additionalProperties:
                       type: string
@@ -3037,47 +3340,258 @@ spec:
                 default: {}
                 description: How the peer and client ports are secured.
                 properties:
+                  caLifetime:
+                    default: 87600h
+                    description: >-
+                      How long the next Managed CA lasts; at least 1m. It is rotated with a third of
+                      that left.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in whole units, such as 90s, 5m or 1h30m
+                      rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
+                  caOverlap:
+                    default: 24h
+                    description: >-
+                      For how long an old CA stays trusted after the Secret <cluster>-client has
+                      moved to the new one. Clients must read that Secret again within this time.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in whole units, such as 90s, 5m or 1h30m
+                      rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
+                  certificateLifetime:
+                    default: 8760h
+                    description: >-
+                      How long a certificate lasts; at least 10s. It is renewed with a third of that
+                      left, with no restart. cert-manager is asked for at least 1h.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in whole units, such as 90s, 5m or 1h30m
+                      rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
                   client:
                     default: {}
                     description: The client port, 2379.
                     properties:
-                      mode:
-                        default: Managed
+                      allowPlaintext:
                         description: >-
-                          Managed is TLS from a CA that the operator makes. Disabled is plain HTTP.
-                          Immutable.
-                        enum:
-                        - Managed
-                        - Disabled
+                          Serves plain HTTP beside TLS on the same port, to anyone, so that clients can
+                          move over one by one.
+                        nullable: true
+                        type: boolean
+                      caSecretName:
+                        description: "For CertManager and Provided: a Secret whose ca.crt is trusted, in place of the ca.crt beside each certificate."
+                        maxLength: 253
+                        nullable: true
                         type: string
                         x-kubernetes-validations:
-                        - message: "the TLS mode cannot be changed: keep the present mode, or create a new cluster"
-                          rule: self == oldSelf
+                        - message: must be the name of a Secret in the cluster's namespace, such as my-etcd-tls
+                          rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                      clientSecretName:
+                        description: "For Provided: the Secret with the client certificate that the operator uses and puts in <cluster>-client. Needed while requireCertificate is true."
+                        maxLength: 253
+                        nullable: true
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be the name of a Secret in the cluster's namespace, such as my-etcd-tls
+                          rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                      dedicatedCA:
+                        description: "For CertManager and Provided: the CA issues for this port of this cluster alone, so any of its certificates is let in. Otherwise a caller's certificate must carry this cluster's name, and a peer's must match its address."
+                        nullable: true
+                        type: boolean
+                      extraSANs:
+                        description: >-
+                          More DNS names and IP addresses for the server's certificate, such as a load
+                          balancer's.
+                        items:
+                          maxLength: 253
+                          type: string
+                          x-kubernetes-validations:
+                          - message: >-
+                              each of extraSANs must be a DNS name or an IP address, with no scheme or port,
+                              such as etcd.example.com
+                            rule: >-
+                              isIP(self) ||
+                              self.lowerAscii().matches('^([*][.])?[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                        maxItems: 64
+                        type: array
+                      issuerRef:
+                        description: "For CertManager: the issuer to ask."
+                        nullable: true
+                        properties:
+                          group:
+                            description: The API group of an external issuer. Unless set, cert-manager.io.
+                            maxLength: 253
+                            nullable: true
+                            type: string
+                          kind:
+                            description: >-
+                              Unless set, Issuer, in the cluster's namespace. Or ClusterIssuer, or the kind
+                              of an external issuer.
+                            maxLength: 63
+                            nullable: true
+                            type: string
+                          name:
+                            description: Its name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      mode:
+                        default: Managed
+                        description: "Managed: from a CA that the operator makes for this port. CertManager: from issuerRef. Provided: from your Secrets. Disabled: plain HTTP. A running cluster can move between any two."
+                        enum:
+                        - Managed
+                        - CertManager
+                        - Provided
+                        - Disabled
+                        type: string
                       requireCertificate:
                         default: true
                         description: >-
                           Whether clients must show a certificate, such as the one in the Secret
                           <cluster>-client.
                         type: boolean
-                    type: object
-                  peer:
-                    default: {}
-                    description: The peer port, 2380.
-                    properties:
-                      mode:
-                        default: Managed
-                        description: >-
-                          Managed is mutual TLS from a CA that the operator makes. Disabled is plain
-                          HTTP. Immutable.
-                        enum:
-                        - Managed
-                        - Disabled
+                      secretName:
+                        description: "For Provided: the Secret with this port's tls.crt and tls.key, and with its CAs in ca.crt."
+                        maxLength: 253
+                        nullable: true
                         type: string
                         x-kubernetes-validations:
-                        - message: "the TLS mode cannot be changed: keep the present mode, or create a new cluster"
-                          rule: self == oldSelf
+                        - message: must be the name of a Secret in the cluster's namespace, such as my-etcd-tls
+                          rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
                     type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .issuerRef
+                      message: "mode CertManager needs issuerRef: name a cert-manager Issuer or ClusterIssuer"
+                      rule: self.?mode.orValue('Managed') != 'CertManager' || has(self.issuerRef)
+                    - fieldPath: .secretName
+                      message: "mode Provided needs secretName: name a Secret with tls.crt, tls.key and ca.crt"
+                      rule: self.?mode.orValue('Managed') != 'Provided' || has(self.secretName)
+                    - fieldPath: .issuerRef
+                      message: "issuerRef is for mode CertManager: set that mode, or remove issuerRef"
+                      rule: "!has(self.issuerRef) || self.?mode.orValue('Managed') in ['CertManager']"
+                    - fieldPath: .secretName
+                      message: "secretName is for mode Provided: set that mode, or remove secretName"
+                      rule: "!has(self.secretName) || self.?mode.orValue('Managed') in ['Provided']"
+                    - fieldPath: .caSecretName
+                      message: "caSecretName is for mode CertManager or Provided: set that mode, or remove caSecretName"
+                      rule: "!has(self.caSecretName) || self.?mode.orValue('Managed') in ['CertManager', 'Provided']"
+                    - fieldPath: .dedicatedCA
+                      message: "dedicatedCA is for mode CertManager or Provided: set that mode, or remove dedicatedCA"
+                      rule: "!has(self.dedicatedCA) || self.?mode.orValue('Managed') in ['CertManager', 'Provided']"
+                    - fieldPath: .clientSecretName
+                      message: "clientSecretName is for mode Provided: set that mode, or remove clientSecretName"
+                      rule: "!has(self.clientSecretName) || self.?mode.orValue('Managed') in ['Provided']"
+                    - fieldPath: .clientSecretName
+                      message: "the operator needs a client certificate: name its Secret in clientSecretName, or set requireCertificate to false"
+                      rule: >-
+                        self.?mode.orValue('Managed') != 'Provided' ||
+                        !self.?requireCertificate.orValue(true) || has(self.clientSecretName)
+                  clusterDomain:
+                    description: >-
+                      The DNS domain in the certificates' full names, such as cluster.local. Unless
+                      set, the operator's own.
+                    maxLength: 120
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: clusterDomain must be a DNS name in lower case, such as cluster.local
+                      rule: >-
+                        self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*[.]?$')
+                  peer:
+                    default: {}
+                    description: The peer port, 2380. With TLS it is always mutual.
+                    properties:
+                      caSecretName:
+                        description: "For CertManager and Provided: a Secret whose ca.crt is trusted, in place of the ca.crt beside each certificate."
+                        maxLength: 253
+                        nullable: true
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be the name of a Secret in the cluster's namespace, such as my-etcd-tls
+                          rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                      dedicatedCA:
+                        description: "For CertManager and Provided: the CA issues for this port of this cluster alone, so any of its certificates is let in. Otherwise a caller's certificate must carry this cluster's name, and a peer's must match its address."
+                        nullable: true
+                        type: boolean
+                      issuerRef:
+                        description: "For CertManager: the issuer to ask."
+                        nullable: true
+                        properties:
+                          group:
+                            description: The API group of an external issuer. Unless set, cert-manager.io.
+                            maxLength: 253
+                            nullable: true
+                            type: string
+                          kind:
+                            description: >-
+                              Unless set, Issuer, in the cluster's namespace. Or ClusterIssuer, or the kind
+                              of an external issuer.
+                            maxLength: 63
+                            nullable: true
+                            type: string
+                          name:
+                            description: Its name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      mode:
+                        default: Managed
+                        description: "Managed: from a CA that the operator makes for this port. CertManager: from issuerRef. Provided: from your Secrets. Disabled: plain HTTP. A running cluster can move between any two."
+                        enum:
+                        - Managed
+                        - CertManager
+                        - Provided
+                        - Disabled
+                        type: string
+                      secretName:
+                        description: "For Provided: the Secret with this port's tls.crt and tls.key, and with its CAs in ca.crt."
+                        maxLength: 253
+                        nullable: true
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be the name of a Secret in the cluster's namespace, such as my-etcd-tls
+                          rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .issuerRef
+                      message: "mode CertManager needs issuerRef: name a cert-manager Issuer or ClusterIssuer"
+                      rule: self.?mode.orValue('Managed') != 'CertManager' || has(self.issuerRef)
+                    - fieldPath: .secretName
+                      message: "mode Provided needs secretName: name a Secret with tls.crt, tls.key and ca.crt"
+                      rule: self.?mode.orValue('Managed') != 'Provided' || has(self.secretName)
+                    - fieldPath: .issuerRef
+                      message: "issuerRef is for mode CertManager: set that mode, or remove issuerRef"
+                      rule: "!has(self.issuerRef) || self.?mode.orValue('Managed') in ['CertManager']"
+                    - fieldPath: .secretName
+                      message: "secretName is for mode Provided: set that mode, or remove secretName"
+                      rule: "!has(self.secretName) || self.?mode.orValue('Managed') in ['Provided']"
+                    - fieldPath: .caSecretName
+                      message: "caSecretName is for mode CertManager or Provided: set that mode, or remove caSecretName"
+                      rule: "!has(self.caSecretName) || self.?mode.orValue('Managed') in ['CertManager', 'Provided']"
+                    - fieldPath: .dedicatedCA
+                      message: "dedicatedCA is for mode CertManager or Provided: set that mode, or remove dedicatedCA"
+                      rule: "!has(self.dedicatedCA) || self.?mode.orValue('Managed') in ['CertManager', 'Provided']"
+                  rotationRequestedAt:
+                    description: Set this to a new value, such as the present time, to rotate the Managed CAs.
+                    maxLength: 64
+                    nullable: true
+                    type: string
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .certificateLifetime
+                  message: "certificateLifetime is too short to renew in time: use at least 10s"
+                  rule: "!has(self.certificateLifetime) || (self.certificateLifetime.matches('^([0-9]{1,6}(ms|s|m|h))+$') ? duration(self.certificateLifetime) >= duration('10s') : !self.certificateLifetime.matches('^0+d$'))"
+                - fieldPath: .caLifetime
+                  message: "caLifetime is too short to renew in time: use at least 1m"
+                  rule: "!has(self.caLifetime) || (self.caLifetime.matches('^([0-9]{1,6}(ms|s|m|h))+$') ? duration(self.caLifetime) >= duration('1m') : !self.caLifetime.matches('^0+d$'))"
               version:
                 default: "3.6.14"
                 description: The etcd version, such as 3.6.14 or v3.6.14. The oldest supported is 3.5.16.
@@ -3098,6 +3612,10 @@ spec:
             description: What the operator last saw of the cluster. No decision about safety reads it.
             nullable: true
             properties:
+              authEnabled:
+                default: false
+                description: Whether the operator has turned etcd's authentication on.
+                type: boolean
               clusterID:
                 description: etcd's cluster ID, in hex.
                 nullable: true
@@ -3218,6 +3736,58 @@ spec:
                 description: The label selector of the members' Pods.
                 nullable: true
                 type: string
+              tls:
+                description: >-
+                  The certificates in use, and how far a change of them has come. Absent without
+                  TLS.
+                nullable: true
+                properties:
+                  certificates:
+                    default: []
+                    description: When each certificate expires.
+                    items:
+                      properties:
+                        expiresAt:
+                          description: The end of its validity.
+                          format: date-time
+                          type: string
+                        name:
+                          description: >-
+                            peer, server or client; or peer-ca or client-ca, for the CA of the peer's or
+                            the server's certificate.
+                          type: string
+                      required:
+                      - expiresAt
+                      - name
+                      type: object
+                    type: array
+                  message:
+                    description: What the stage waits for.
+                    nullable: true
+                    type: string
+                  overlapEndsAt:
+                    description: When the old CA will be dropped. Present once the overlap has begun.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  rotationRequestedAt:
+                    description: >-
+                      The value of spec.tls.rotationRequestedAt that the newest Managed CAs were made
+                      for.
+                    nullable: true
+                    type: string
+                  stage:
+                    default: Stable
+                    description: "Stable. Or, as a CA changes: Trusting, Reissuing, Overlap, Dropping. Or Switching, as a port's settings change."
+                    enum:
+                    - Stable
+                    - Trusting
+                    - Reissuing
+                    - Overlap
+                    - Dropping
+                    - Switching
+                    type: string
+                type: object
             type: object
         required:
         - spec
@@ -3228,6 +3798,17 @@ spec:
           rule: size(self.metadata.name) <= 52
         - message: "metadata.name becomes a Service's name: start it with a letter, and use only a-z, 0-9 and dashes"
           rule: self.metadata.name.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$')
+        - fieldPath: .spec.auth.enabled
+          message: "authentication takes mutual TLS on the client port: in tls.client, choose a mode other than Disabled, keep requireCertificate true, and remove allowPlaintext"
+          rule: "!self.spec.auth.enabled || (self.spec.tls.client.mode != 'Disabled' && self.spec.tls.client.requireCertificate && !self.spec.tls.client.?allowPlaintext.orValue(false))"
+        - fieldPath: .spec.tls.client
+          message: "clients must show a certificate while authentication is on: first set auth.enabled to false, and wait until status.authEnabled is false"
+          rule: >-
+            (self.spec.tls.client.mode != 'Disabled' &&
+            self.spec.tls.client.requireCertificate && !self.spec.tls.client.?allowPlaintext.orValue(false)) ||
+            !(oldSelf.spec.tls.client.mode != 'Disabled' && oldSelf.spec.tls.client.requireCertificate &&
+            !oldSelf.spec.tls.client.?allowPlaintext.orValue(false)) ||
+            !(oldSelf.spec.auth.enabled || oldSelf.?status.?authEnabled.orValue(false))
     served: true
     storage: true
     subresources:

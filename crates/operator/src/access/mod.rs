@@ -98,10 +98,11 @@ pub async fn reconcile(cluster: Arc<EtcdCluster>, context: Arc<Context>) -> Outc
 
     // The sweep comes first, so that no user comes back to life when authentication does.
     let mut outcome = sweep::run(&pass, &users, is_ours).await;
-    if let Some(sight) = sight.filter(|_| is_ours && (outcome.is_ok() || !cluster.spec.auth.enabled)) {
+    let is_swept = outcome.is_ok();
+    if let Some(sight) = sight.filter(|_| is_ours && (is_swept || !cluster.spec.auth.enabled)) {
         outcome = switch::run(&pass, &sight).await.and(outcome);
     }
-    let next = user::sync_all(&pass, users, outcome.is_ok()).await;
+    let next = user::sync_all(&pass, users, is_swept).await;
     outcome.and(next).map(|next| Action::requeue(next.min(recheck)))
 }
 

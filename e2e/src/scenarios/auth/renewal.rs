@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use api::{EtcdUser, Reason, TlsStage, condition::READY, names};
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
 use serde_json::json;
 
@@ -26,16 +27,25 @@ pub async fn run(ctx: Ctx) -> Result<()> {
 }
 
 async fn expiry(cluster: &Cluster) -> Result<()> {
-    cluster.patch(json!({"tls": {"certificateLifetime": "15s"}})).await?;
+    cluster.patch(json!({"tls": {"certificateLifetime": "30s"}})).await?;
     cluster.ready().await?;
     apply_user(&cluster.ctx, "shop", "Certificate", &[("/shop/", "ReadWrite")]).await?;
     let first = Login::of(cluster, "shop").await?;
     let status = cluster.ctx.get::<EtcdUser>("shop").await?.status.unwrap_or_default();
     let second = first.with_new("shop", "tls.crt").await?;
-    let is_in_time = status.certificate_expires_at.is_some_and(|it| jiff::Timestamp::now() < it.0);
+    let is_in_time = status.certificate_expires_at.is_some_and(|it| Timestamp::now() < it.0);
     ensure!(is_in_time, "the certificate was renewed only after it had expired");
     second.put("/shop/a").await?;
-    cluster.patch(json!({"tls": {"certificateLifetime": "24h"}})).await
+
+    cluster.patch(json!({"tls": {"certificateLifetime": "24h"}})).await?;
+    eventually("the users' certificates to follow the lifetime", || async {
+        for user in cluster.ctx.list::<EtcdUser>("").await? {
+            let expiry = user.status.and_then(|status| status.certificate_expires_at);
+            ensure!(expiry.as_ref().is_some_and(|it| it.0.duration_since(Timestamp::now()).as_hours() > 1), "{expiry:?}");
+        }
+        Ok(())
+    })
+    .await
 }
 
 async fn rotation(cluster: &Cluster) -> Result<()> {
