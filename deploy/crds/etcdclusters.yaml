@@ -143,7 +143,7 @@ spec:
                       - message: write each of extraArgs as one word, such as --max-txn-ops=256
                         rule: self.matches('^--?[A-Za-z][A-Za-z0-9_.-]*(=|$)')
                       - message: "the operator owns this flag (names, URLs, membership, data directory, log format or TLS): remove it from extraArgs"
-                        rule: "!self.matches('^--?(advertise-client-urls|auto-tls|cert-file|client-cert-auth|config-file|data-dir|discovery|discovery-endpoints|discovery-srv|discovery-token|experimental-peer-skip-client-san-verification|force-new-cluster|initial-advertise-peer-urls|initial-cluster|initial-cluster-state|initial-cluster-token|key-file|listen-client-urls|listen-metrics-urls|listen-peer-urls|log-format|log-outputs|name|peer-auto-tls|peer-cert-file|peer-client-cert-auth|peer-key-file|peer-skip-client-san-verification|peer-trusted-ca-file|strict-reconfig-check|trusted-ca-file|wal-dir)(=|$)')"
+                        rule: "!self.matches('^--?(advertise-client-urls|auto-tls|cert-file|client-cert-allowed-hostname|client-cert-auth|config-file|data-dir|discovery|discovery-endpoints|discovery-srv|discovery-token|experimental-peer-skip-client-san-verification|force-new-cluster|initial-advertise-peer-urls|initial-cluster|initial-cluster-state|initial-cluster-token|key-file|listen-client-urls|listen-metrics-urls|listen-peer-urls|log-format|log-outputs|name|peer-auto-tls|peer-cert-allowed-cn|peer-cert-allowed-hostname|peer-cert-file|peer-client-cert-auth|peer-key-file|peer-skip-client-san-verification|peer-trusted-ca-file|strict-reconfig-check|trusted-ca-file|wal-dir)(=|$)')"
                     maxItems: 64
                     type: array
                   logLevel:
@@ -1291,18 +1291,19 @@ spec:
                     - message: "env sets a variable for a flag that the operator passes itself: remove it, and use spec.options for quota, compaction, snapshot count and log level"
                       rule: >-
                         self.all(variable, !(variable.name in ['ETCD_ADVERTISE_CLIENT_URLS',
-                        'ETCD_AUTO_TLS', 'ETCD_CERT_FILE', 'ETCD_CLIENT_CERT_AUTH', 'ETCD_CONFIG_FILE',
-                        'ETCD_DATA_DIR', 'ETCD_DISCOVERY', 'ETCD_DISCOVERY_ENDPOINTS', 'ETCD_DISCOVERY_SRV',
-                        'ETCD_DISCOVERY_TOKEN', 'ETCD_EXPERIMENTAL_PEER_SKIP_CLIENT_SAN_VERIFICATION',
-                        'ETCD_FORCE_NEW_CLUSTER', 'ETCD_INITIAL_ADVERTISE_PEER_URLS', 'ETCD_INITIAL_CLUSTER',
-                        'ETCD_INITIAL_CLUSTER_STATE', 'ETCD_INITIAL_CLUSTER_TOKEN', 'ETCD_KEY_FILE',
-                        'ETCD_LISTEN_CLIENT_URLS', 'ETCD_LISTEN_METRICS_URLS', 'ETCD_LISTEN_PEER_URLS',
-                        'ETCD_LOG_FORMAT', 'ETCD_LOG_OUTPUTS', 'ETCD_NAME', 'ETCD_PEER_AUTO_TLS',
-                        'ETCD_PEER_CERT_FILE', 'ETCD_PEER_CLIENT_CERT_AUTH', 'ETCD_PEER_KEY_FILE',
-                        'ETCD_PEER_SKIP_CLIENT_SAN_VERIFICATION', 'ETCD_PEER_TRUSTED_CA_FILE', 'ETCD_STRICT_RECONFIG_CHECK',
-                        'ETCD_TRUSTED_CA_FILE', 'ETCD_WAL_DIR', 'ETCD_AUTO_COMPACTION_MODE',
-                        'ETCD_AUTO_COMPACTION_RETENTION', 'ETCD_LOG_LEVEL', 'ETCD_QUOTA_BACKEND_BYTES',
-                        'ETCD_SNAPSHOT_COUNT', 'TICKET_LIST', 'TICKET_STATE']))
+                        'ETCD_AUTO_TLS', 'ETCD_CERT_FILE', 'ETCD_CLIENT_CERT_ALLOWED_HOSTNAME',
+                        'ETCD_CLIENT_CERT_AUTH', 'ETCD_CONFIG_FILE', 'ETCD_DATA_DIR', 'ETCD_DISCOVERY',
+                        'ETCD_DISCOVERY_ENDPOINTS', 'ETCD_DISCOVERY_SRV', 'ETCD_DISCOVERY_TOKEN',
+                        'ETCD_EXPERIMENTAL_PEER_SKIP_CLIENT_SAN_VERIFICATION', 'ETCD_FORCE_NEW_CLUSTER',
+                        'ETCD_INITIAL_ADVERTISE_PEER_URLS', 'ETCD_INITIAL_CLUSTER', 'ETCD_INITIAL_CLUSTER_STATE',
+                        'ETCD_INITIAL_CLUSTER_TOKEN', 'ETCD_KEY_FILE', 'ETCD_LISTEN_CLIENT_URLS',
+                        'ETCD_LISTEN_METRICS_URLS', 'ETCD_LISTEN_PEER_URLS', 'ETCD_LOG_FORMAT', 'ETCD_LOG_OUTPUTS', 'ETCD_NAME',
+                        'ETCD_PEER_AUTO_TLS', 'ETCD_PEER_CERT_ALLOWED_CN',
+                        'ETCD_PEER_CERT_ALLOWED_HOSTNAME', 'ETCD_PEER_CERT_FILE', 'ETCD_PEER_CLIENT_CERT_AUTH', 'ETCD_PEER_KEY_FILE',
+                        'ETCD_PEER_SKIP_CLIENT_SAN_VERIFICATION', 'ETCD_PEER_TRUSTED_CA_FILE',
+                        'ETCD_STRICT_RECONFIG_CHECK', 'ETCD_TRUSTED_CA_FILE', 'ETCD_WAL_DIR',
+                        'ETCD_AUTO_COMPACTION_MODE', 'ETCD_AUTO_COMPACTION_RETENTION', 'ETCD_LOG_LEVEL',
+                        'ETCD_QUOTA_BACKEND_BYTES', 'ETCD_SNAPSHOT_COUNT', 'TICKET_LIST', 'TICKET_STATE']))
                   labels:
                     additionalProperties:
                       type: string
@@ -3037,47 +3038,258 @@ spec:
                 default: {}
                 description: How the peer and client ports are secured.
                 properties:
+                  caLifetime:
+                    default: 87600h
+                    description: >-
+                      How long the next Managed CA lasts; at least 1m. It is rotated with a third of
+                      that left.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in whole units, such as 90s, 5m or 1h30m
+                      rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
+                  caOverlap:
+                    default: 24h
+                    description: >-
+                      For how long an old CA stays trusted after the Secret <cluster>-client has
+                      moved to the new one. Clients must read that Secret again within this time.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in whole units, such as 90s, 5m or 1h30m
+                      rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
+                  certificateLifetime:
+                    default: 8760h
+                    description: >-
+                      How long a certificate lasts; at least 10s. It is renewed with a third of that
+                      left, with no restart. cert-manager is asked for at least 1h.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in whole units, such as 90s, 5m or 1h30m
+                      rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
                   client:
                     default: {}
                     description: The client port, 2379.
                     properties:
-                      mode:
-                        default: Managed
+                      allowPlaintext:
                         description: >-
-                          Managed is TLS from a CA that the operator makes. Disabled is plain HTTP.
-                          Immutable.
-                        enum:
-                        - Managed
-                        - Disabled
+                          Serves plain HTTP beside TLS on the same port, to anyone, so that clients can
+                          move over one by one.
+                        nullable: true
+                        type: boolean
+                      caSecretName:
+                        description: "For CertManager and Provided: a Secret whose ca.crt is trusted, in place of the ca.crt beside each certificate."
+                        maxLength: 253
+                        nullable: true
                         type: string
                         x-kubernetes-validations:
-                        - message: "the TLS mode cannot be changed: keep the present mode, or create a new cluster"
-                          rule: self == oldSelf
+                        - message: must be the name of a Secret in the cluster's namespace, such as my-etcd-tls
+                          rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                      clientSecretName:
+                        description: "For Provided: the Secret with the client certificate that the operator uses and puts in <cluster>-client. Needed while requireCertificate is true."
+                        maxLength: 253
+                        nullable: true
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be the name of a Secret in the cluster's namespace, such as my-etcd-tls
+                          rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                      dedicatedCA:
+                        description: "For CertManager and Provided: the CA issues for this port of this cluster alone, so any of its certificates is let in. Otherwise a caller's certificate must carry this cluster's name, and a peer's must match its address."
+                        nullable: true
+                        type: boolean
+                      extraSANs:
+                        description: >-
+                          More DNS names and IP addresses for the server's certificate, such as a load
+                          balancer's.
+                        items:
+                          maxLength: 253
+                          type: string
+                          x-kubernetes-validations:
+                          - message: >-
+                              each of extraSANs must be a DNS name or an IP address, with no scheme or port,
+                              such as etcd.example.com
+                            rule: >-
+                              isIP(self) ||
+                              self.lowerAscii().matches('^([*][.])?[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                        maxItems: 64
+                        type: array
+                      issuerRef:
+                        description: "For CertManager: the issuer to ask."
+                        nullable: true
+                        properties:
+                          group:
+                            description: The API group of an external issuer. Unless set, cert-manager.io.
+                            maxLength: 253
+                            nullable: true
+                            type: string
+                          kind:
+                            description: >-
+                              Unless set, Issuer, in the cluster's namespace. Or ClusterIssuer, or the kind
+                              of an external issuer.
+                            maxLength: 63
+                            nullable: true
+                            type: string
+                          name:
+                            description: Its name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      mode:
+                        default: Managed
+                        description: "Managed: from a CA that the operator makes for this port. CertManager: from issuerRef. Provided: from your Secrets. Disabled: plain HTTP. A running cluster can move between any two."
+                        enum:
+                        - Managed
+                        - CertManager
+                        - Provided
+                        - Disabled
+                        type: string
                       requireCertificate:
                         default: true
                         description: >-
                           Whether clients must show a certificate, such as the one in the Secret
                           <cluster>-client.
                         type: boolean
-                    type: object
-                  peer:
-                    default: {}
-                    description: The peer port, 2380.
-                    properties:
-                      mode:
-                        default: Managed
-                        description: >-
-                          Managed is mutual TLS from a CA that the operator makes. Disabled is plain
-                          HTTP. Immutable.
-                        enum:
-                        - Managed
-                        - Disabled
+                      secretName:
+                        description: "For Provided: the Secret with this port's tls.crt and tls.key, and with its CAs in ca.crt."
+                        maxLength: 253
+                        nullable: true
                         type: string
                         x-kubernetes-validations:
-                        - message: "the TLS mode cannot be changed: keep the present mode, or create a new cluster"
-                          rule: self == oldSelf
+                        - message: must be the name of a Secret in the cluster's namespace, such as my-etcd-tls
+                          rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
                     type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .issuerRef
+                      message: "mode CertManager needs issuerRef: name a cert-manager Issuer or ClusterIssuer"
+                      rule: self.?mode.orValue('Managed') != 'CertManager' || has(self.issuerRef)
+                    - fieldPath: .secretName
+                      message: "mode Provided needs secretName: name a Secret with tls.crt, tls.key and ca.crt"
+                      rule: self.?mode.orValue('Managed') != 'Provided' || has(self.secretName)
+                    - fieldPath: .issuerRef
+                      message: "issuerRef is for mode CertManager: set that mode, or remove issuerRef"
+                      rule: "!has(self.issuerRef) || self.?mode.orValue('Managed') in ['CertManager']"
+                    - fieldPath: .secretName
+                      message: "secretName is for mode Provided: set that mode, or remove secretName"
+                      rule: "!has(self.secretName) || self.?mode.orValue('Managed') in ['Provided']"
+                    - fieldPath: .caSecretName
+                      message: "caSecretName is for mode CertManager or Provided: set that mode, or remove caSecretName"
+                      rule: "!has(self.caSecretName) || self.?mode.orValue('Managed') in ['CertManager', 'Provided']"
+                    - fieldPath: .dedicatedCA
+                      message: "dedicatedCA is for mode CertManager or Provided: set that mode, or remove dedicatedCA"
+                      rule: "!has(self.dedicatedCA) || self.?mode.orValue('Managed') in ['CertManager', 'Provided']"
+                    - fieldPath: .clientSecretName
+                      message: "clientSecretName is for mode Provided: set that mode, or remove clientSecretName"
+                      rule: "!has(self.clientSecretName) || self.?mode.orValue('Managed') in ['Provided']"
+                    - fieldPath: .clientSecretName
+                      message: "the operator needs a client certificate: name its Secret in clientSecretName, or set requireCertificate to false"
+                      rule: >-
+                        self.?mode.orValue('Managed') != 'Provided' ||
+                        !self.?requireCertificate.orValue(true) || has(self.clientSecretName)
+                  clusterDomain:
+                    description: >-
+                      The DNS domain in the certificates' full names, such as cluster.local. Unless
+                      set, the operator's own.
+                    maxLength: 120
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: clusterDomain must be a DNS name in lower case, such as cluster.local
+                      rule: >-
+                        self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*[.]?$')
+                  peer:
+                    default: {}
+                    description: The peer port, 2380. With TLS it is always mutual.
+                    properties:
+                      caSecretName:
+                        description: "For CertManager and Provided: a Secret whose ca.crt is trusted, in place of the ca.crt beside each certificate."
+                        maxLength: 253
+                        nullable: true
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be the name of a Secret in the cluster's namespace, such as my-etcd-tls
+                          rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                      dedicatedCA:
+                        description: "For CertManager and Provided: the CA issues for this port of this cluster alone, so any of its certificates is let in. Otherwise a caller's certificate must carry this cluster's name, and a peer's must match its address."
+                        nullable: true
+                        type: boolean
+                      issuerRef:
+                        description: "For CertManager: the issuer to ask."
+                        nullable: true
+                        properties:
+                          group:
+                            description: The API group of an external issuer. Unless set, cert-manager.io.
+                            maxLength: 253
+                            nullable: true
+                            type: string
+                          kind:
+                            description: >-
+                              Unless set, Issuer, in the cluster's namespace. Or ClusterIssuer, or the kind
+                              of an external issuer.
+                            maxLength: 63
+                            nullable: true
+                            type: string
+                          name:
+                            description: Its name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      mode:
+                        default: Managed
+                        description: "Managed: from a CA that the operator makes for this port. CertManager: from issuerRef. Provided: from your Secrets. Disabled: plain HTTP. A running cluster can move between any two."
+                        enum:
+                        - Managed
+                        - CertManager
+                        - Provided
+                        - Disabled
+                        type: string
+                      secretName:
+                        description: "For Provided: the Secret with this port's tls.crt and tls.key, and with its CAs in ca.crt."
+                        maxLength: 253
+                        nullable: true
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be the name of a Secret in the cluster's namespace, such as my-etcd-tls
+                          rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .issuerRef
+                      message: "mode CertManager needs issuerRef: name a cert-manager Issuer or ClusterIssuer"
+                      rule: self.?mode.orValue('Managed') != 'CertManager' || has(self.issuerRef)
+                    - fieldPath: .secretName
+                      message: "mode Provided needs secretName: name a Secret with tls.crt, tls.key and ca.crt"
+                      rule: self.?mode.orValue('Managed') != 'Provided' || has(self.secretName)
+                    - fieldPath: .issuerRef
+                      message: "issuerRef is for mode CertManager: set that mode, or remove issuerRef"
+                      rule: "!has(self.issuerRef) || self.?mode.orValue('Managed') in ['CertManager']"
+                    - fieldPath: .secretName
+                      message: "secretName is for mode Provided: set that mode, or remove secretName"
+                      rule: "!has(self.secretName) || self.?mode.orValue('Managed') in ['Provided']"
+                    - fieldPath: .caSecretName
+                      message: "caSecretName is for mode CertManager or Provided: set that mode, or remove caSecretName"
+                      rule: "!has(self.caSecretName) || self.?mode.orValue('Managed') in ['CertManager', 'Provided']"
+                    - fieldPath: .dedicatedCA
+                      message: "dedicatedCA is for mode CertManager or Provided: set that mode, or remove dedicatedCA"
+                      rule: "!has(self.dedicatedCA) || self.?mode.orValue('Managed') in ['CertManager', 'Provided']"
+                  rotationRequestedAt:
+                    description: Set this to a new value, such as the present time, to rotate the Managed CAs.
+                    maxLength: 64
+                    nullable: true
+                    type: string
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .certificateLifetime
+                  message: "certificateLifetime is too short to renew in time: use at least 10s"
+                  rule: "!has(self.certificateLifetime) || (self.certificateLifetime.matches('^([0-9]{1,6}(ms|s|m|h))+$') ? duration(self.certificateLifetime) >= duration('10s') : !self.certificateLifetime.matches('^0+d$'))"
+                - fieldPath: .caLifetime
+                  message: "caLifetime is too short to renew in time: use at least 1m"
+                  rule: "!has(self.caLifetime) || (self.caLifetime.matches('^([0-9]{1,6}(ms|s|m|h))+$') ? duration(self.caLifetime) >= duration('1m') : !self.caLifetime.matches('^0+d$'))"
               version:
                 default: "3.6.14"
                 description: The etcd version, such as 3.6.14 or v3.6.14. The oldest supported is 3.5.16.
@@ -3218,6 +3430,58 @@ spec:
                 description: The label selector of the members' Pods.
                 nullable: true
                 type: string
+              tls:
+                description: >-
+                  The certificates in use, and how far a change of them has come. Absent without
+                  TLS.
+                nullable: true
+                properties:
+                  certificates:
+                    default: []
+                    description: When each certificate expires.
+                    items:
+                      properties:
+                        expiresAt:
+                          description: The end of its validity.
+                          format: date-time
+                          type: string
+                        name:
+                          description: >-
+                            peer, server or client; or peer-ca or client-ca, for the CA of the peer's or
+                            the server's certificate.
+                          type: string
+                      required:
+                      - expiresAt
+                      - name
+                      type: object
+                    type: array
+                  message:
+                    description: What the stage waits for.
+                    nullable: true
+                    type: string
+                  overlapEndsAt:
+                    description: When the old CA will be dropped. Present once the overlap has begun.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  rotationRequestedAt:
+                    description: >-
+                      The value of spec.tls.rotationRequestedAt that the newest Managed CAs were made
+                      for.
+                    nullable: true
+                    type: string
+                  stage:
+                    default: Stable
+                    description: "Stable. Or, as a CA changes: Trusting, Reissuing, Overlap, Dropping. Or Switching, as a port's settings change."
+                    enum:
+                    - Stable
+                    - Trusting
+                    - Reissuing
+                    - Overlap
+                    - Dropping
+                    - Switching
+                    type: string
+                type: object
             type: object
         required:
         - spec

@@ -35,7 +35,7 @@ fn repository(text: &str) -> Result<String, String> {
 }
 
 impl Settings {
-    /// Members and the operator never use the full names, so a wrong guess costs only the clients that do.
+    /// A wrong guess costs only the clients that use the full names, and peers whose addresses are checked in reverse.
     pub fn cluster_domain(&self) -> String {
         let detected = || domain_in(&std::fs::read_to_string("/etc/resolv.conf").ok()?);
         let given = self.cluster_domain.as_ref().map(|domain| domain.trim_matches('.').to_owned());

@@ -39,6 +39,7 @@ async fn pass(context: &Arc<Context>, cluster: Arc<EtcdCluster>) -> Outcome<Acti
         return Err(Failure::Refused(Hold::new(Reason::InvalidSpec, problem)));
     }
     owned::set_finalizer(&context.kubernetes, &*cluster, true).await?;
+    let generation = cluster.metadata.generation;
     let sight = Sight::cached(context, cluster).await?;
 
     // Sync primitives. A cluster that lacks one is not founded, but one that has formed is still healed.
@@ -57,7 +58,9 @@ async fn pass(context: &Arc<Context>, cluster: Arc<EtcdCluster>) -> Outcome<Acti
     let refused = taken.as_ref().ok().and_then(Option::as_ref).or(obstacle.as_ref());
     let patience = act::patience(&sight.seen, refused.is_some() || decision.hold.is_some());
     // After a step, the status waits for the pass that sees its effect.
-    if decision.step.is_none() || !matches!(taken, Ok(None)) {
+    // So does that of a spec which a closer look has found, and the certificates have yet to follow.
+    let is_synced = sight.objects.cluster.metadata.generation == generation;
+    if is_synced && (decision.step.is_none() || !matches!(taken, Ok(None))) {
         status::write(context, &sight, refused.or(decision.hold.as_ref()), &tls).await?;
     }
     taken.map(|_| Action::requeue(patience.min(tls.patience())))

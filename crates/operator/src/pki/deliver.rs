@@ -68,7 +68,9 @@ async fn presented(writer: &Writer<'_>, address: IpAddr, port: Port) -> Result<S
     let mut roots = RootCertStore::empty();
     let trust = writer.plan.published.get(&port).into_iter().flatten();
     roots.add_parsable_certificates(trust.filter_map(|ca| read::chain(&ca.0)).flatten());
-    let config = ClientConfig::builder().with_root_certificates(roots);
+    let config = ClientConfig::builder_with_provider(Arc::new(read::provider()))
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(roots);
     let config = match writer.shelf.contents.leaves.get(&port.caller()) {
         Some(pair) => {
             let key = PrivateKeyDer::from_pem_slice(pair.key.as_bytes()).ok();

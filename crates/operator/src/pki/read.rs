@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use plan::tls::{Authority, Ca, Leaf, Life, Trust};
 use rustls::{
-    ClientConfig,
+    crypto::CryptoProvider,
     pki_types::{CertificateDer, PrivateKeyDer, UnixTime, pem::PemObject},
     sign::CertifiedKey,
 };
@@ -19,6 +19,14 @@ use super::certificates::Pair;
 /// Every Pod carries its CAs in an annotation.
 const MOST_CAS: usize = 16;
 const MOST_REMEMBERED: usize = 32;
+
+#[expect(
+    deprecated,
+    reason = "kube and tonic are built on ring, and a second provider would leave them without a default"
+)]
+pub fn provider() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
 
 pub fn chain(pem: &str) -> Option<Vec<CertificateDer<'static>>> {
     let chain: Vec<_> = CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<_, _>>().ok()?;
@@ -78,13 +86,11 @@ pub fn leaf(pair: &Pair, known: &[Authority]) -> Result<Leaf, String> {
     let certificate = parsed.first().ok_or("its tls.crt is empty")?;
     let key = PrivateKeyDer::from_pem_slice(pair.key.as_bytes())
         .map_err(|_| "its tls.key holds no unencrypted key in PEM")?;
-    CertifiedKey::from_der(chain.clone(), key, ClientConfig::builder().crypto_provider()).map_err(
-        |error| match error {
-            rustls::Error::InconsistentKeys(_) => "its tls.key does not match the first certificate in tls.crt",
-            rustls::Error::InvalidCertificate(_) => "its tls.crt is not an X.509 v3 certificate that can be used",
-            _ => "its tls.key cannot be used: it must be RSA of 2048 to 4096 bits, ECDSA P-256 or P-384, or Ed25519",
-        },
-    )?;
+    CertifiedKey::from_der(chain.clone(), key, &provider()).map_err(|error| match error {
+        rustls::Error::InconsistentKeys(_) => "its tls.key does not match the first certificate in tls.crt",
+        rustls::Error::InvalidCertificate(_) => "its tls.crt is not an X.509 v3 certificate that can be used",
+        _ => "its tls.key cannot be used: it must be RSA of 2048 to 4096 bits, ECDSA P-256 or P-384, or Ed25519",
+    })?;
 
     // A certificate that names no usage is good for all.
     let usages = certificate.extended_key_usage().map_err(|_| "its certificate's usages cannot be read")?;

@@ -107,8 +107,8 @@ fn a_port_moves_to_tls_and_back_with_members_of_both_kinds_talking() {
     #[rustfmt::skip]
     tell([
         ("the client port",  plain(3).mode(Client, Managed),           "ca, server, client, restart x3, Stable"),
-        ("the peer port",    plain(3).mode(Peer, Managed),             "ca, peer, restart x4, url, restart, url, restart, url, Stable"),
-        ("a lone member's",  plain(1).mode(Peer, Managed),             "ca, peer, restart x2, url, Stable"),
+        ("the peer port",    plain(3).mode(Peer, Managed),             "ca, peer, restart x3, url, restart, url, restart, url, Stable"),
+        ("a lone member's",  plain(1).mode(Peer, Managed),             "ca, peer, restart, url, Stable"),
         ("in memory",        plain(3).in_memory().mode(Peer, Managed), "ca, peer, replace x6, Stable"),
         ("with bad Secrets", plain(3).mode(Peer, Provided).spoilt_by_user(Peer), "CertificateInvalid"),
         ("peers, back",      managed(2).mode(Peer, Disabled),          "restart, url, restart, url, restart x2, Stable"),

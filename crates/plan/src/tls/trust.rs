@@ -114,8 +114,10 @@ pub(super) fn open(now: &Situation, doors: &Doors, state: &mut State) {
     if state.peer.is_some() || (has_source(Port::Peer) && is_stocked(Role::Peer)) {
         state.peer = doors.get(&Port::Peer).cloned();
     }
-    let is_ready =
-        has_source(Port::Client) && is_stocked(Role::Server) && (!wish.require_certificate || is_stocked(Role::Client));
+    // Even with no certificate in it, the clients' Secret is where they find the CAs.
+    let is_blank = now.held(Role::Client).is_none() && !now.client.lost.contains(&Role::Client);
+    let serves_clients = is_stocked(Role::Client) || (is_blank && !wish.require_certificate);
+    let is_ready = has_source(Port::Client) && is_stocked(Role::Server) && serves_clients;
     if is_ready {
         state.require_certificate = wish.require_certificate;
         state.allow_plaintext = wish.allow_plaintext == Some(true);

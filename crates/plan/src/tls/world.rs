@@ -397,38 +397,38 @@ impl World {
         let client = self.secrets.get(&Role::Client).map(|it| &it.content);
         for (member, pod) in pods() {
             if let Some((door, leaf)) = pod.setup.client.as_ref().zip(client.and_then(|it| it.0.as_ref())) {
-                assert!(admits(&door.trust, leaf), "{} refuses the clients: {self:#?}", member.name);
+                assert!(admits(&door.trust, leaf), "{} refuses the clients: {self:?}", member.name);
             }
             if let Some((_, trust)) = client.filter(|_| pod.setup.client_https) {
-                assert!(admits(trust, &pod.mounted[&Role::Server]), "clients refuse {}: {self:#?}", member.name);
+                assert!(admits(trust, &pod.mounted[&Role::Server]), "clients refuse {}: {self:?}", member.name);
             }
             for (other, its) in pods().filter(|(other, _)| other.name != member.name) {
                 if let Some(door) = pod.setup.peer.as_ref().filter(|_| its.setup.peer.is_some()) {
                     let leaf = &its.mounted[&Role::Peer];
-                    assert!(admits(&door.trust, leaf), "{} refuses {}: {self:#?}", member.name, other.name);
+                    assert!(admits(&door.trust, leaf), "{} refuses {}: {self:?}", member.name, other.name);
                 }
                 let dials = |from: &Pod, to: &Member, at: &Pod| {
                     to.listed_https == at.setup.peer_https && (!to.listed_https || from.setup.peer.is_some())
                 };
                 let talk = dials(pod, other, its) || dials(its, member, pod);
-                assert!(talk, "{} and {} cannot talk: {self:#?}", member.name, other.name);
+                assert!(talk, "{} and {} cannot talk: {self:?}", member.name, other.name);
             }
         }
     }
 
     /// Nothing old is left: each port trusts one CA and is as the spec says, and all certificates are valid.
     pub fn check_at_rest(&self) {
-        assert_eq!(self.stage(), TlsStage::Stable, "{self:#?}");
+        assert_eq!(self.stage(), TlsStage::Stable, "{self:?}");
         for pod in self.members.iter().map(|member| member.pod.as_ref().unwrap()) {
             for port in Port::ALL {
                 let mode = port.spec(&self.wish).mode;
-                assert_eq!(pod.setup.listens_with_tls(port), mode != TlsMode::Disabled, "{self:#?}");
+                assert_eq!(pod.setup.listens_with_tls(port), mode != TlsMode::Disabled, "{self:?}");
                 let door = pod.setup.door(port);
                 assert!(
                     door.is_none_or(|it| it.trust.len() == 1 && it.shared == (mode == TlsMode::Provided)),
-                    "{self:#?}"
+                    "{self:?}"
                 );
-                assert!(!pod.setup.uses(port) || pod.mounted[&port.listener()].life.is_valid(self.time), "{self:#?}");
+                assert!(!pod.setup.uses(port) || pod.mounted[&port.listener()].life.is_valid(self.time), "{self:?}");
             }
         }
     }
