@@ -8,6 +8,8 @@ use crate::{Container, Entry, Exit, Member, Observation, Pod, Pulse, Stage, last
 
 /// A member that has just started is not yet expected to answer, or to have found its peers.
 const START_UP: Duration = Duration::from_secs(5);
+/// One that has a leader may still spend seven seconds on its announcement before it opens its client port.
+pub const ANNOUNCING: Duration = Duration::from_secs(12);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
@@ -80,7 +82,7 @@ fn lost_for_good(seen: &Observation, member: &Member, entry: &Entry) -> Finding 
     if was_listed && seen.membership.is_some() && listed.is_none() {
         return Some((Reason::RemovedFromEtcd, "etcd no longer lists it as a member".into()));
     }
-    if has_data && listed.is_some_and(|it| !it.started && !it.learner) && !member.answers() {
+    if entry.late && listed.is_some_and(|it| !it.started) && !member.answers() {
         return Some((Reason::MissedFormation, "the cluster formed without it".into()));
     }
     let detail = match (entry.medium, &member.volume, member.live_pod()) {
@@ -135,8 +137,10 @@ fn symptom(seen: &Observation, member: &Member, entry: &Entry) -> Finding {
     if seen.is_healthy(member) {
         return None;
     }
+    let is_announcing = member.status().is_none() && member.has_leader() == Some(true) && pod.probe_passes();
+    let start_up = if is_announcing { ANNOUNCING } else { START_UP };
     match &pod.container {
-        Container::Running { since, .. } if seen.since(*since) < START_UP && !seen.is_foreign(member) => {
+        Container::Running { since, .. } if seen.since(*since) < start_up && !seen.is_foreign(member) => {
             pod.exit.as_ref().and_then(inherited)
         }
         Container::Running { .. } => while_running(seen, member, pod),

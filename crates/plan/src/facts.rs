@@ -84,6 +84,8 @@ pub struct Pod {
     pub ticket: Option<Ticket>,
     /// Its address is in the peer Service's endpoints, so DNS knows its name.
     pub published: bool,
+    /// A kubelet has begun its first pass over the Pod, and will see no change to it before the second.
+    pub taken_up: bool,
     /// It is being deleted, and its grace period ends at this time.
     pub terminating: Option<Timestamp>,
     /// It has ended for good, as after an eviction by the kubelet.
@@ -146,7 +148,8 @@ pub struct Node {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Answer {
-    /// What it said on the client port. A member that started without quorum says nothing there.
+    /// What it said on the client port. A member says nothing there until it has applied its own announcement: never
+    /// without quorum, and only after a timeout of seven seconds if a snapshot swallowed the announcement.
     pub status: Option<Status>,
     /// What it said on the metrics port. Asked only of a member that is not in step.
     pub pulse: Option<Pulse>,
@@ -183,6 +186,8 @@ pub struct Vitals {
     pub applied: u64,
     pub defragmenting: bool,
     pub receiving_snapshot: bool,
+    /// It just served a linearizable read on this port. Asked only of a learner that has just started.
+    pub in_step: bool,
 }
 
 /// A member in etcd's own list.

@@ -9,7 +9,7 @@ mod stopwatch;
 
 use std::{num::NonZeroU32, time::Duration};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use api::Medium;
 use futures::future::try_join;
 use serde_json::json;
@@ -22,7 +22,6 @@ use crate::harness::{Ctx, Needs, isolated};
 const TARGET: f64 = 1.5;
 /// etcd refuses membership changes until its members have been connected for five seconds.
 const SETTLE: Duration = Duration::from_secs(7);
-const FLOOR_ATTEMPTS: u32 = 12;
 const CASES: [(&str, Medium); 2] = [("corrupt member (PVC)", Medium::Pvc), ("lost Pod (Memory)", Medium::Memory)];
 
 #[derive(clap::Args)]
@@ -42,17 +41,30 @@ pub async fn run(args: Args) -> Result<()> {
         println!("{case}");
         let deadline = Duration::from_secs(300) * (rounds + 1);
         let laps = isolated("bench", needs, deadline, |ctx| measure(ctx, medium, rounds)).await?;
-        let spreads = |time: fn(&Lap) -> Duration| laps.each_ref().map(|side| Spread::of(side.iter().map(time)));
 
-        let [operator, floor] = spreads(|lap| lap.healthy);
+        let [operator, floor] = laps.each_ref().map(|side| Spread::of(side.iter().map(|lap| lap.healthy)));
         let ratio = operator.median / floor.median;
         let verdict = if ratio <= TARGET { "met" } else { "missed" };
         table += &format!("| {case} | three healthy voters | {operator} | {floor} | {ratio:.2}, {verdict} |\n");
-        let [operator, floor] = spreads(|lap| lap.promoted);
-        table += &format!("| | the promotion | {operator} | {floor} | {:.2} |\n", operator.median / floor.median);
+        table += &serving_row("all three serve clients", &laps, false);
+        table += &serving_row("the same, after etcd's stall", &laps, true);
     }
     println!("\nSeconds: the median of {rounds} (fastest to slowest).\n\n{table}");
     Ok(())
+}
+
+/// Times with etcd's stall and times without it lie seven seconds apart, so one median of both would be a coin's toss.
+fn serving_row(until: &str, laps: &[Vec<Lap>; 2], stalled: bool) -> String {
+    let [operator, floor] = laps.each_ref().map(|side| {
+        let times: Vec<_> = side.iter().filter(|lap| lap.stalled() == stalled).map(|lap| lap.serving).collect();
+        (!times.is_empty()).then(|| (times.len(), Spread::of(times.into_iter())))
+    });
+    let cell = |side: &Option<(usize, Spread)>| match side {
+        Some((rounds, spread)) => format!("{spread}, {rounds} rounds"),
+        None => "no round".into(),
+    };
+    let ratio = operator.as_ref().zip(floor.as_ref()).map(|(it, floor)| format!("{:.2}", it.1.median / floor.1.median));
+    format!("| | {until} | {} | {} | {} |\n", cell(&operator), cell(&floor), ratio.unwrap_or_default())
 }
 
 /// The operator's laps and the floor's.
@@ -71,23 +83,18 @@ async fn measure(ctx: Ctx, medium: Medium, rounds: u32) -> Result<[Vec<Lap>; 2]>
         by_operator.push(lap);
         cluster.ready_without(&victim.name).await?;
 
-        by_script.push(floor_lap(&mut floor, &scripted, medium, round).await?);
+        let lap = floor_lap(&mut floor, &scripted, medium).await?;
+        println!("  round {round}  floor     {lap}");
+        by_script.push(lap);
     }
     Ok([by_operator, by_script])
 }
 
-/// A lap of the floor in which etcd did not stall. Counting the stalls would flatter the operator.
-async fn floor_lap(floor: &mut Floor, probe: &Probe, medium: Medium, round: u32) -> Result<Lap> {
-    for _ in 0..FLOOR_ATTEMPTS {
-        floor.reserve_address().await?;
-        sleep(SETTLE).await;
-        let victim = probe.victim().await?;
-        let lap = stopwatch::time(probe, &victim, medium, floor.replace(&victim)).await?;
-        floor.discard(&victim.name).await?;
-        println!("  round {round}  floor     {lap}{}", if lap.stalled() { ": etcd stalled, not counted" } else { "" });
-        if !lap.stalled() {
-            return Ok(lap);
-        }
-    }
-    bail!("etcd stalled in {FLOOR_ATTEMPTS} laps of the floor in a row")
+async fn floor_lap(floor: &mut Floor, probe: &Probe, medium: Medium) -> Result<Lap> {
+    floor.reserve_address().await?;
+    sleep(SETTLE).await;
+    let victim = probe.victim().await?;
+    let lap = stopwatch::time(probe, &victim, medium, floor.replace(&victim)).await?;
+    floor.discard(&victim.name).await?;
+    Ok(lap)
 }

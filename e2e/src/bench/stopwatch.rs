@@ -23,23 +23,23 @@ const KILLED: i32 = 137;
 
 /// Times since the API server showed the fault.
 pub struct Lap {
-    /// Until the leader lists three voters without the victim.
-    pub promoted: Duration,
-    /// Until each of them has served a linearizable read.
+    /// Until the leader lists three voters without the victim, and each passes etcd's check of health.
     pub healthy: Duration,
+    /// Until each of them has served a client.
+    pub serving: Duration,
 }
 
 impl Lap {
-    /// A new member serves no client until it has applied its own announcement. If that reaches it inside a snapshot,
-    /// as it can from etcd 3.6 on, the member waits out a timeout of seven seconds and announces itself again.
+    /// A new member serves no client until it has applied its own announcement. If a snapshot swallows that, as one
+    /// can from etcd 3.6 on, the member waits out a timeout of seven seconds and announces itself again.
     pub fn stalled(&self) -> bool {
-        self.healthy - self.promoted > Duration::from_secs(3)
+        self.serving - self.healthy > Duration::from_secs(3)
     }
 }
 
 impl fmt::Display for Lap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "promoted {:.2}s, healthy {:.2}s", self.promoted.as_secs_f64(), self.healthy.as_secs_f64())
+        write!(f, "healthy {:.2}s, serving {:.2}s", self.healthy.as_secs_f64(), self.serving.as_secs_f64())
     }
 }
 
@@ -94,13 +94,16 @@ fn failed_to_start(pod: &Pod) -> bool {
 async fn healed(probe: &Probe, victim: &Victim, start: Instant) -> Result<Lap> {
     let voters = tightly("three voters without the victim", || async {
         let list = victim.leader.clone().member_list().await?;
-        let started = list.members().iter().filter(|it| !it.is_learner() && !it.name().is_empty());
-        let voters: Vec<_> = started.map(|member| (member.name().to_owned(), member.id())).collect();
+        // A member has no name until it has announced itself, but its peer URL begins with that name.
+        let name = |url: &String| Some(url.split_once("://")?.1.split_once('.')?.0.to_owned());
+        let voters = list.members().iter().filter(|it| !it.is_learner());
+        let voters: Vec<_> = voters.filter_map(|it| Some((name(it.peer_urls().first()?)?, it.id()))).collect();
         ensure!(voters.len() == 3 && voters.iter().all(|(_, id)| *id != victim.id), "the voters are {voters:x?}");
         Ok(voters)
     })
     .await?;
-    let promoted = start.elapsed();
-    try_join_all(voters.iter().map(|(name, id)| probe.serves(name, *id))).await?;
-    Ok(Lap { promoted, healthy: start.elapsed() })
+    let pods = try_join_all(voters.iter().map(|(name, _)| probe.healthy(name))).await?;
+    let healthy = start.elapsed();
+    try_join_all(pods.iter().zip(&voters).map(|(pod, (_, id))| probe.serves(pod, *id))).await?;
+    Ok(Lap { healthy, serving: start.elapsed() })
 }
