@@ -55,32 +55,6 @@ spec:
             default: {}
             description: "What the cluster should be. Every field has a default, so `spec: {}` is a sound cluster of three."
             properties:
-              auth:
-                default: {}
-                description: >-
-                  Whether etcd tells its clients apart, so that EtcdUsers can limit each to some
-                  keys.
-                properties:
-                  enabled:
-                    default: false
-                    description: >-
-                      Whether etcd checks what each client may do. EtcdUsers then get their access,
-                      and the Secret <cluster>-client is the user root. Takes mutual TLS on the client
-                      port. A change rolls the members.
-                    type: boolean
-                  tokenTTL:
-                    default: 5m
-                    description: How long the token from a password login lasts.
-                    maxLength: 32
-                    type: string
-                    x-kubernetes-validations:
-                    - message: must be a duration in whole units, such as 90s, 5m or 1h30m
-                      rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
-                type: object
-                x-kubernetes-validations:
-                - fieldPath: .tokenTTL
-                  message: "tokenTTL is too short for a login to be of use: give at least 10s, in s, m, h or d"
-                  rule: "!has(self.tokenTTL) || self.tokenTTL.matches('[1-9][0-9]*[mhd]($|[0-9])|[1-9][0-9]+s')"
               deletionProtection:
                 default: false
                 description: >-
@@ -136,282 +110,6 @@ spec:
                     - message: "repository takes no tag or digest: write it like registry.example.com/etcd, and set version or digest"
                       rule: self.matches('^([^/@ ]+/)*[^/:@ ]+$')
                 type: object
-              networkPolicy:
-                default: {}
-                description: An optional NetworkPolicy around the members.
-                properties:
-                  clients:
-                    description: >-
-                      Who may reach the client port, 2379, written like the `from` of a
-                      NetworkPolicy. An empty list admits nobody.
-                    items:
-                      description: >-
-                        NetworkPolicyPeer describes a peer to allow traffic to/from. Only certain
-                        combinations of fields are allowed
-                      properties:
-                        ipBlock:
-                          description: >-
-                            ipBlock defines policy on a particular IPBlock. If this field is set then
-                            neither of the other fields can be.
-                          properties:
-                            cidr:
-                              description: >-
-                                cidr is a string representing the IPBlock Valid examples are "192.168.1.0/24"
-                                or "2001:db8::/64"
-                              type: string
-                            except:
-                              description: >-
-                                except is a slice of CIDRs that should not be included within an IPBlock Valid
-                                examples are "192.168.1.0/24" or "2001:db8::/64" Except values will be rejected
-                                if they are outside the cidr range
-                              items:
-                                type: string
-                              type: array
-                          required:
-                          - cidr
-                          type: object
-                        namespaceSelector:
-                          description: |-
-                            namespaceSelector selects namespaces using cluster-scoped labels. This field follows standard label selector semantics; if present but empty, it selects all namespaces.
-
-                            If podSelector is also set, then the NetworkPolicyPeer as a whole selects the pods matching podSelector in the namespaces selected by namespaceSelector. Otherwise it selects all pods in the namespaces selected by namespaceSelector.
-                          properties:
-                            matchExpressions:
-                              description: >-
-                                matchExpressions is a list of label selector requirements. The requirements are
-                                ANDed.
-                              items:
-                                description: >-
-                                  A label selector requirement is a selector that contains values, a key, and an
-                                  operator that relates the key and values.
-                                properties:
-                                  key:
-                                    description: key is the label key that the selector applies to.
-                                    type: string
-                                  operator:
-                                    description: >-
-                                      operator represents a key's relationship to a set of values. Valid operators
-                                      are In, NotIn, Exists and DoesNotExist.
-                                    type: string
-                                  values:
-                                    description: >-
-                                      values is an array of string values. If the operator is In or NotIn, the values
-                                      array must be non-empty. If the operator is Exists or DoesNotExist, the values
-                                      array must be empty. This array is replaced during a strategic merge patch.
-                                    items:
-                                      type: string
-                                    type: array
-                                required:
-                                - key
-                                - operator
-                                type: object
-                              type: array
-                            matchLabels:
-                              additionalProperties:
-                                type: string
-                              description: >-
-                                matchLabels is a map of {key,value} pairs. A single {key,value} in the
-                                matchLabels map is equivalent to an element of matchExpressions, whose key field is
-                                "key", the operator is "In", and the values array contains only "value". The
-                                requirements are ANDed.
-                              type: object
-                          type: object
-                        podSelector:
-                          description: |-
-                            podSelector is a label selector which selects pods. This field follows standard label selector semantics; if present but empty, it selects all pods.
-
-                            If namespaceSelector is also set, then the NetworkPolicyPeer as a whole selects the pods matching podSelector in the Namespaces selected by NamespaceSelector. Otherwise it selects the pods matching podSelector in the policy's own namespace.
-                          properties:
-                            matchExpressions:
-                              description: >-
-                                matchExpressions is a list of label selector requirements. The requirements are
-                                ANDed.
-                              items:
-                                description: >-
-                                  A label selector requirement is a selector that contains values, a key, and an
-                                  operator that relates the key and values.
-                                properties:
-                                  key:
-                                    description: key is the label key that the selector applies to.
-                                    type: string
-                                  operator:
-                                    description: >-
-                                      operator represents a key's relationship to a set of values. Valid operators
-                                      are In, NotIn, Exists and DoesNotExist.
-                                    type: string
-                                  values:
-                                    description: >-
-                                      values is an array of string values. If the operator is In or NotIn, the values
-                                      array must be non-empty. If the operator is Exists or DoesNotExist, the values
-                                      array must be empty. This array is replaced during a strategic merge patch.
-                                    items:
-                                      type: string
-                                    type: array
-                                required:
-                                - key
-                                - operator
-                                type: object
-                              type: array
-                            matchLabels:
-                              additionalProperties:
-                                type: string
-                              description: >-
-                                matchLabels is a map of {key,value} pairs. A single {key,value} in the
-                                matchLabels map is equivalent to an element of matchExpressions, whose key field is
-                                "key", the operator is "In", and the values array contains only "value". The
-                                requirements are ANDed.
-                              type: object
-                          type: object
-                      type: object
-                    maxItems: 64
-                    type: array
-                    x-kubernetes-validations:
-                    - message: >-
-                        give each of clients a podSelector, a namespaceSelector or both, or else only
-                        an ipBlock
-                      rule: >-
-                        self.all(peer, has(peer.ipBlock) != (has(peer.podSelector) ||
-                        has(peer.namespaceSelector)))
-                  enabled:
-                    default: false
-                    description: >-
-                      Makes a NetworkPolicy, with the cluster's name, that admits only the members,
-                      the operator, its Jobs, and those listed here. It has no effect unless the network
-                      plugin enforces NetworkPolicies.
-                    type: boolean
-                  monitoring:
-                    description: >-
-                      Who may reach the metrics port, 2381, written like the `from` of a
-                      NetworkPolicy. An empty list admits nobody.
-                    items:
-                      description: >-
-                        NetworkPolicyPeer describes a peer to allow traffic to/from. Only certain
-                        combinations of fields are allowed
-                      properties:
-                        ipBlock:
-                          description: >-
-                            ipBlock defines policy on a particular IPBlock. If this field is set then
-                            neither of the other fields can be.
-                          properties:
-                            cidr:
-                              description: >-
-                                cidr is a string representing the IPBlock Valid examples are "192.168.1.0/24"
-                                or "2001:db8::/64"
-                              type: string
-                            except:
-                              description: >-
-                                except is a slice of CIDRs that should not be included within an IPBlock Valid
-                                examples are "192.168.1.0/24" or "2001:db8::/64" Except values will be rejected
-                                if they are outside the cidr range
-                              items:
-                                type: string
-                              type: array
-                          required:
-                          - cidr
-                          type: object
-                        namespaceSelector:
-                          description: |-
-                            namespaceSelector selects namespaces using cluster-scoped labels. This field follows standard label selector semantics; if present but empty, it selects all namespaces.
-
-                            If podSelector is also set, then the NetworkPolicyPeer as a whole selects the pods matching podSelector in the namespaces selected by namespaceSelector. Otherwise it selects all pods in the namespaces selected by namespaceSelector.
-                          properties:
-                            matchExpressions:
-                              description: >-
-                                matchExpressions is a list of label selector requirements. The requirements are
-                                ANDed.
-                              items:
-                                description: >-
-                                  A label selector requirement is a selector that contains values, a key, and an
-                                  operator that relates the key and values.
-                                properties:
-                                  key:
-                                    description: key is the label key that the selector applies to.
-                                    type: string
-                                  operator:
-                                    description: >-
-                                      operator represents a key's relationship to a set of values. Valid operators
-                                      are In, NotIn, Exists and DoesNotExist.
-                                    type: string
-                                  values:
-                                    description: >-
-                                      values is an array of string values. If the operator is In or NotIn, the values
-                                      array must be non-empty. If the operator is Exists or DoesNotExist, the values
-                                      array must be empty. This array is replaced during a strategic merge patch.
-                                    items:
-                                      type: string
-                                    type: array
-                                required:
-                                - key
-                                - operator
-                                type: object
-                              type: array
-                            matchLabels:
-                              additionalProperties:
-                                type: string
-                              description: >-
-                                matchLabels is a map of {key,value} pairs. A single {key,value} in the
-                                matchLabels map is equivalent to an element of matchExpressions, whose key field is
-                                "key", the operator is "In", and the values array contains only "value". The
-                                requirements are ANDed.
-                              type: object
-                          type: object
-                        podSelector:
-                          description: |-
-                            podSelector is a label selector which selects pods. This field follows standard label selector semantics; if present but empty, it selects all pods.
-
-                            If namespaceSelector is also set, then the NetworkPolicyPeer as a whole selects the pods matching podSelector in the Namespaces selected by NamespaceSelector. Otherwise it selects the pods matching podSelector in the policy's own namespace.
-                          properties:
-                            matchExpressions:
-                              description: >-
-                                matchExpressions is a list of label selector requirements. The requirements are
-                                ANDed.
-                              items:
-                                description: >-
-                                  A label selector requirement is a selector that contains values, a key, and an
-                                  operator that relates the key and values.
-                                properties:
-                                  key:
-                                    description: key is the label key that the selector applies to.
-                                    type: string
-                                  operator:
-                                    description: >-
-                                      operator represents a key's relationship to a set of values. Valid operators
-                                      are In, NotIn, Exists and DoesNotExist.
-                                    type: string
-                                  values:
-                                    description: >-
-                                      values is an array of string values. If the operator is In or NotIn, the values
-                                      array must be non-empty. If the operator is Exists or DoesNotExist, the values
-                                      array must be empty. This array is replaced during a strategic merge patch.
-                                    items:
-                                      type: string
-                                    type: array
-                                required:
-                                - key
-                                - operator
-                                type: object
-                              type: array
-                            matchLabels:
-                              additionalProperties:
-                                type: string
-                              description: >-
-                                matchLabels is a map of {key,value} pairs. A single {key,value} in the
-                                matchLabels map is equivalent to an element of matchExpressions, whose key field is
-                                "key", the operator is "In", and the values array contains only "value". The
-                                requirements are ANDed.
-                              type: object
-                          type: object
-                      type: object
-                    maxItems: 64
-                    type: array
-                    x-kubernetes-validations:
-                    - message: >-
-                        give each of monitoring a podSelector, a namespaceSelector or both, or else
-                        only an ipBlock
-                      rule: >-
-                        self.all(peer, has(peer.ipBlock) != (has(peer.podSelector) ||
-                        has(peer.namespaceSelector)))
-                type: object
               options:
                 default: {}
                 description: etcd's own settings.
@@ -444,8 +142,8 @@ spec:
                       x-kubernetes-validations:
                       - message: write each of extraArgs as one word, such as --max-txn-ops=256
                         rule: self.matches('^--?[A-Za-z][A-Za-z0-9_.-]*(=|$)')
-                      - message: "the operator owns this flag (names, URLs, membership, data directory, log format, TLS or tokens): remove it from extraArgs"
-                        rule: "!self.matches('^--?(advertise-client-urls|auth-token|auto-tls|cert-file|client-cert-allowed-hostname|client-cert-auth|config-file|data-dir|discovery|discovery-endpoints|discovery-srv|discovery-token|experimental-peer-skip-client-san-verification|force-new-cluster|initial-advertise-peer-urls|initial-cluster|initial-cluster-state|initial-cluster-token|key-file|listen-client-urls|listen-metrics-urls|listen-peer-urls|log-format|log-outputs|name|peer-auto-tls|peer-cert-allowed-cn|peer-cert-allowed-hostname|peer-cert-file|peer-client-cert-auth|peer-key-file|peer-skip-client-san-verification|peer-trusted-ca-file|strict-reconfig-check|trusted-ca-file|wal-dir)(=|$)')"
+                      - message: "the operator owns this flag (names, URLs, membership, data directory, log format or TLS): remove it from extraArgs"
+                        rule: "!self.matches('^--?(advertise-client-urls|auto-tls|cert-file|client-cert-allowed-hostname|client-cert-auth|config-file|data-dir|discovery|discovery-endpoints|discovery-srv|discovery-token|experimental-peer-skip-client-san-verification|force-new-cluster|initial-advertise-peer-urls|initial-cluster|initial-cluster-state|initial-cluster-token|key-file|listen-client-urls|listen-metrics-urls|listen-peer-urls|log-format|log-outputs|name|peer-auto-tls|peer-cert-allowed-cn|peer-cert-allowed-hostname|peer-cert-file|peer-client-cert-auth|peer-key-file|peer-skip-client-san-verification|peer-trusted-ca-file|strict-reconfig-check|trusted-ca-file|wal-dir)(=|$)')"
                     maxItems: 64
                     type: array
                   logLevel:
@@ -1593,17 +1291,17 @@ spec:
                     - message: "env sets a variable for a flag that the operator passes itself: remove it, and use spec.options for quota, compaction, snapshot count and log level"
                       rule: >-
                         self.all(variable, !(variable.name in ['ETCD_ADVERTISE_CLIENT_URLS',
-                        'ETCD_AUTH_TOKEN', 'ETCD_AUTO_TLS', 'ETCD_CERT_FILE', 'ETCD_CLIENT_CERT_ALLOWED_HOSTNAME',
+                        'ETCD_AUTO_TLS', 'ETCD_CERT_FILE', 'ETCD_CLIENT_CERT_ALLOWED_HOSTNAME',
                         'ETCD_CLIENT_CERT_AUTH', 'ETCD_CONFIG_FILE', 'ETCD_DATA_DIR', 'ETCD_DISCOVERY',
                         'ETCD_DISCOVERY_ENDPOINTS', 'ETCD_DISCOVERY_SRV', 'ETCD_DISCOVERY_TOKEN',
                         'ETCD_EXPERIMENTAL_PEER_SKIP_CLIENT_SAN_VERIFICATION', 'ETCD_FORCE_NEW_CLUSTER',
                         'ETCD_INITIAL_ADVERTISE_PEER_URLS', 'ETCD_INITIAL_CLUSTER', 'ETCD_INITIAL_CLUSTER_STATE',
                         'ETCD_INITIAL_CLUSTER_TOKEN', 'ETCD_KEY_FILE', 'ETCD_LISTEN_CLIENT_URLS',
-                        'ETCD_LISTEN_METRICS_URLS', 'ETCD_LISTEN_PEER_URLS', 'ETCD_LOG_FORMAT',
-                        'ETCD_LOG_OUTPUTS', 'ETCD_NAME', 'ETCD_PEER_AUTO_TLS', 'ETCD_PEER_CERT_ALLOWED_CN',
-                        'ETCD_PEER_CERT_ALLOWED_HOSTNAME', 'ETCD_PEER_CERT_FILE', 'ETCD_PEER_CLIENT_CERT_AUTH',
-                        'ETCD_PEER_KEY_FILE', 'ETCD_PEER_SKIP_CLIENT_SAN_VERIFICATION',
-                        'ETCD_PEER_TRUSTED_CA_FILE', 'ETCD_STRICT_RECONFIG_CHECK', 'ETCD_TRUSTED_CA_FILE', 'ETCD_WAL_DIR',
+                        'ETCD_LISTEN_METRICS_URLS', 'ETCD_LISTEN_PEER_URLS', 'ETCD_LOG_FORMAT', 'ETCD_LOG_OUTPUTS', 'ETCD_NAME',
+                        'ETCD_PEER_AUTO_TLS', 'ETCD_PEER_CERT_ALLOWED_CN',
+                        'ETCD_PEER_CERT_ALLOWED_HOSTNAME', 'ETCD_PEER_CERT_FILE', 'ETCD_PEER_CLIENT_CERT_AUTH', 'ETCD_PEER_KEY_FILE',
+                        'ETCD_PEER_SKIP_CLIENT_SAN_VERIFICATION', 'ETCD_PEER_TRUSTED_CA_FILE',
+                        'ETCD_STRICT_RECONFIG_CHECK', 'ETCD_TRUSTED_CA_FILE', 'ETCD_WAL_DIR',
                         'ETCD_AUTO_COMPACTION_MODE', 'ETCD_AUTO_COMPACTION_RETENTION', 'ETCD_LOG_LEVEL',
                         'ETCD_QUOTA_BACKEND_BYTES', 'ETCD_SNAPSHOT_COUNT', 'TICKET_LIST', 'TICKET_STATE']))
                   labels:
@@ -3612,10 +3310,6 @@ spec:
             description: What the operator last saw of the cluster. No decision about safety reads it.
             nullable: true
             properties:
-              authEnabled:
-                default: false
-                description: Whether the operator has turned etcd's authentication on.
-                type: boolean
               clusterID:
                 description: etcd's cluster ID, in hex.
                 nullable: true
@@ -3798,17 +3492,6 @@ spec:
           rule: size(self.metadata.name) <= 52
         - message: "metadata.name becomes a Service's name: start it with a letter, and use only a-z, 0-9 and dashes"
           rule: self.metadata.name.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$')
-        - fieldPath: .spec.auth.enabled
-          message: "authentication takes mutual TLS on the client port: in tls.client, choose a mode other than Disabled, keep requireCertificate true, and remove allowPlaintext"
-          rule: "!self.spec.auth.enabled || (self.spec.tls.client.mode != 'Disabled' && self.spec.tls.client.requireCertificate && !self.spec.tls.client.?allowPlaintext.orValue(false))"
-        - fieldPath: .spec.tls.client
-          message: "clients must show a certificate while authentication is on: first set auth.enabled to false, and wait until status.authEnabled is false"
-          rule: >-
-            (self.spec.tls.client.mode != 'Disabled' &&
-            self.spec.tls.client.requireCertificate && !self.spec.tls.client.?allowPlaintext.orValue(false)) ||
-            !(oldSelf.spec.tls.client.mode != 'Disabled' && oldSelf.spec.tls.client.requireCertificate &&
-            !oldSelf.spec.tls.client.?allowPlaintext.orValue(false)) ||
-            !(oldSelf.spec.auth.enabled || oldSelf.?status.?authEnabled.orValue(false))
     served: true
     storage: true
     subresources:
