@@ -16,7 +16,7 @@ pub struct Auth {
     /// Whether etcd checks what each client may do. EtcdUsers then get their access, and the Secret <cluster>-client is
     /// the user root. Takes mutual TLS on the client port. A change rolls the members.
     pub enabled: bool,
-    /// How long the token from a password login lasts.
+    /// How long the token from a password login lasts; at least 10s. More than ten years counts as ten.
     #[serde(rename = "tokenTTL")]
     pub token_ttl: Span,
 }

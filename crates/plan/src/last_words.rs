@@ -32,6 +32,7 @@ const TABLE: &[(Words, &[&str])] = &[
             "invalid boolean value",
             "for flag -",
             "is not a valid flag",
+            "invalid auth options",
             "failed to verify flags",
             "error verifying flags",
             "conflicting environment variable is shadowed",

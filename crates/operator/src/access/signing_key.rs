@@ -1,9 +1,9 @@
 //! The key with which members sign login tokens. All have the same one, so a token is good at any of them, and outlives
 //! the member that gave it.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
-use api::{EtcdCluster, ExtraMetadata, Reason, names};
+use api::{Auth, EtcdCluster, ExtraMetadata, Reason, Span, names};
 use k8s_openapi::{
     ByteString,
     api::core::v1::{Pod, Secret},
@@ -26,6 +26,8 @@ use crate::{
 const FIELD: &str = "signing.key";
 const VOLUME: &str = "token-key";
 const FOLDER: &str = "/etc/etcd/token";
+/// Go cannot read a duration of more than 292 years, and etcd would not start.
+const MOST_TTL: Duration = Duration::from_secs(3650 * 24 * 3600);
 
 pub fn secret(caches: &Caches, cluster: &EtcdCluster) -> Option<Arc<Secret>> {
     let name = cluster.name_any();
@@ -69,17 +71,14 @@ pub async fn sync(context: &Context, sight: &Sight) -> Outcome {
 }
 
 /// etcd's flag. Every member both signs and verifies, so a key pair would protect no more than a shared key does.
-pub fn argument(cluster: &EtcdCluster) -> Option<String> {
-    let auth = &cluster.spec.auth;
-    auth.enabled.then(|| format!("--auth-token=jwt,sign-method=HS256,priv-key={FOLDER}/{FIELD},ttl={}", auth.token_ttl))
+pub fn argument(auth: &Auth) -> String {
+    format!("--auth-token=jwt,sign-method=HS256,priv-key={FOLDER}/{FIELD},ttl={}", Span(auth.token_ttl.0.min(MOST_TTL)))
 }
 
 /// The Pod's volume, and its mount.
-pub fn volume(cluster: &EtcdCluster) -> Option<(Value, Value)> {
-    cluster.spec.auth.enabled.then(|| {
-        let secret = json!({"secretName": names::signing_key_secret(&cluster.name_any())});
-        (json!({"name": VOLUME, "secret": secret}), json!({"name": VOLUME, "mountPath": FOLDER, "readOnly": true}))
-    })
+pub fn volume(cluster: &str) -> (Value, Value) {
+    let secret = json!({"secretName": names::signing_key_secret(cluster)});
+    (json!({"name": VOLUME, "secret": secret}), json!({"name": VOLUME, "mountPath": FOLDER, "readOnly": true}))
 }
 
 pub(super) fn is_mounted(pod: &Pod) -> bool {

@@ -5,7 +5,10 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use api::{EtcdUser, names};
 use kube::{ResourceExt, api::DynamicObject};
-use plan::{Note, access};
+use plan::{
+    Note,
+    access::{self, Edit},
+};
 
 use super::{Pass, edit};
 use crate::{kubernetes::Outcome, watch::readable};
@@ -33,9 +36,16 @@ pub(super) async fn run(pass: &Pass<'_>, users: &[Arc<EtcdUser>], is_ours: bool)
         let live = standing(live.iter().filter(|user| user.spec.cluster_name == cluster.name_any()));
         for leftover in access::leftovers(&roles, &live) {
             let held = etcd.roles_of(&leftover.user).await?;
-            edit::apply(etcd, leftover.edits(held.as_deref()), None).await?;
-            let message = format!("Revoked the access of {}, whose EtcdUser was deleted", leftover.user);
-            let note = Note { reason: "AccessRevoked", warning: false, message };
+            let edits = leftover.edits(held.as_deref());
+            let is_spared = held.is_some() && !edits.contains(&Edit::DeleteUser(leftover.user.clone()));
+            edit::apply(etcd, edits, None).await?;
+            let note = if is_spared {
+                let message = format!("Left the user {} in etcd, since someone else has taken it over", leftover.user);
+                Note { reason: "UserSpared", warning: true, message }
+            } else {
+                let message = format!("Revoked the access of {}, whose EtcdUser was deleted", leftover.user);
+                Note { reason: "AccessRevoked", warning: false, message }
+            };
             context.events.announce(cluster, None, &format!("revoke {}", leftover.user), note);
         }
     }

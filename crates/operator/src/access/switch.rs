@@ -31,6 +31,7 @@ pub(super) async fn run(pass: &Pass<'_>, sight: &Sight) -> Outcome {
         key_is_mounted: pods.iter().any(|pod| signing_key::is_mounted(pod)),
         has_key: key.is_some(),
         operator_name: pass.ca.operator_name.clone(),
+        server_name: pass.ca.server_name.clone(),
     };
     remember(pass, sight, is_on);
 

@@ -22,7 +22,8 @@ pub(super) fn build(blueprint: &Blueprint, tls: &Setup, name: &str, token: Optio
         security = overlay(security, json!({"runAsUser": USER, "runAsGroup": USER, "fsGroup": USER}));
     }
     let (mut volumes, mut mounts) = volumes(blueprint, tls, name);
-    if let Some((volume, mount)) = signing_key::volume(blueprint.cluster) {
+    if blueprint.auth().is_some() {
+        let (volume, mount) = signing_key::volume(&cluster);
         volumes.push(volume);
         mounts.push(mount);
     }
@@ -112,7 +113,7 @@ fn arguments(blueprint: &Blueprint, tls: &Setup, name: &str, token: Option<&str>
     args.extend(spec.options.snapshot_count.map(|count| format!("--snapshot-count={count}")));
     let namespace = cluster.namespace().unwrap_or_default();
     args.extend(pod_tls::arguments(tls, &cluster.name_any(), &namespace, name, blueprint.version.minor));
-    args.extend(signing_key::argument(cluster));
+    args.extend(blueprint.auth().map(signing_key::argument));
     args.extend(spec.options.extra_args.iter().cloned());
     args
 }

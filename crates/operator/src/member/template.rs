@@ -5,8 +5,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use api::{
-    EtcdCluster, EtcdMember, ExtraMetadata, LogLevel, Medium, Options, Overrides, PodOptions, Quantity, Resources,
-    Version,
+    Auth, EtcdCluster, EtcdMember, ExtraMetadata, LogLevel, Medium, Options, Overrides, PodOptions, Quantity,
+    Resources, Version,
 };
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
@@ -68,6 +68,11 @@ impl<'a> Blueprint<'a> {
         if own.is_empty() { self.settings.image_pull_secrets.iter().map(String::as_str).collect() } else { own }
     }
 
+    /// Absent while there is no signing key, since etcd would not start.
+    pub fn auth(&self) -> Option<&'a Auth> {
+        Some(&self.cluster.spec.auth).filter(|auth| auth.enabled && self.signing_key.is_some())
+    }
+
     pub fn log_level(&self) -> LogLevel {
         self.overrides().and_then(|overrides| overrides.log_level).unwrap_or(self.cluster.spec.options.log_level)
     }
@@ -122,8 +127,8 @@ impl<'a> Blueprint<'a> {
             "pull": (spec.image.pull_policy, self.pull_secrets()),
             "restart": self.member.and_then(|member| member.spec.restart_requested_at.as_ref()),
         });
-        if spec.auth.enabled {
-            fixed["auth"] = json!([spec.auth, self.signing_key]);
+        if let Some(auth) = self.auth() {
+            fixed["auth"] = json!([auth, self.signing_key]);
         }
         let Resources { requests, limits } = self.resources();
         let by_value =
@@ -214,7 +219,7 @@ pub(super) mod tests {
             medium,
             version,
             size: cluster.spec.storage.size.bytes(),
-            signing_key: None,
+            signing_key: Some([0; 8]),
         })
     }
 
@@ -250,6 +255,15 @@ pub(super) mod tests {
                 "{spec}"
             );
         }
+    }
+
+    #[test]
+    fn a_member_is_rolled_for_a_new_signing_key_and_not_for_a_missing_one() {
+        let with_key = |signing_key| {
+            with_blueprint(json!({"auth": {"enabled": true}}), |it| Blueprint { signing_key, ..*it }.template())
+        };
+        assert_eq!(with_key(None), with_blueprint(json!({}), |it| it.template()));
+        assert_ne!(with_key(Some([1; 8])), with_key(Some([2; 8])));
     }
 
     #[test]

@@ -20,8 +20,9 @@ use crate::{
 pub struct ClientCa {
     /// The CAs that a client should trust, in PEM.
     pub bundle: Option<String>,
-    /// The common name in `<cluster>-client`.
+    /// The common names in `<cluster>-client` and `<cluster>-server`.
     pub operator_name: Option<String>,
+    pub server_name: Option<String>,
     /// Absent unless the operator has the key.
     pub signer: Option<Signer>,
 }
@@ -42,7 +43,9 @@ impl ClientCa {
         let signers: Vec<_> = keys.iter().flat_map(Keys::pairs).filter_map(signer).collect();
         let known: Vec<_> = signers.iter().map(|signer| signer.authority.clone()).collect();
         let leaf = pair_in(&client, "tls").and_then(|pair| keyring.reader.leaf(&pair, &known).ok());
+        let served = secret(Role::Server.secret(&key.name)).and_then(|server| pair_in(&server, "tls"));
         Self {
+            server_name: served.and_then(|pair| keyring.reader.leaf(&pair, &[]).ok()).map(|leaf| leaf.common_name),
             bundle: field(&client, "ca.crt").map(String::from),
             signer: signers.into_iter().find(|it| leaf.as_ref().is_some_and(|leaf| leaf.is_from(&it.authority.ca))),
             operator_name: leaf.map(|leaf| leaf.common_name),

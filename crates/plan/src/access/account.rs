@@ -58,7 +58,8 @@ impl Account {
 
     /// Refuses a user that someone else made.
     pub fn check_is_ours(&self, found: &Found) -> Result<(), Hold> {
-        if found.held.as_ref().is_none_or(|held| found.grants.is_some() && goes_with(&self.role, held)) {
+        let is_marked = |held: &Vec<String>| found.grants.is_some() && goes_with(&self.role, held);
+        if has_suffix(&self.user) || found.held.as_ref().is_none_or(is_marked) {
             return Ok(());
         }
         let message = format!(
@@ -98,6 +99,11 @@ impl Account {
     }
 }
 
+/// Nobody else would choose a name with an EtcdUser's UID in it.
+fn has_suffix(user: &str) -> bool {
+    user.contains('@')
+}
+
 /// A user with no role at all is one whose making was cut short.
 fn goes_with(role: &str, held: &[String]) -> bool {
     held.is_empty() || held.iter().any(|it| it == role)
@@ -132,7 +138,8 @@ pub fn leftovers(roles: &[String], standing: &BTreeSet<String>) -> Vec<Leftover>
 impl Leftover {
     /// `held` has the roles of the user of that name, if there is one.
     pub fn edits(&self, held: Option<&[String]>) -> Vec<Edit> {
-        let is_ours = self.user != names::ROOT && held.is_some_and(|held| goes_with(&self.role, held));
+        let is_ours =
+            self.user != names::ROOT && held.is_some_and(|held| has_suffix(&self.user) || goes_with(&self.role, held));
         let user = is_ours.then(|| Edit::DeleteUser(self.user.clone()));
         user.into_iter().chain([Edit::DeleteRole(self.role.clone())]).collect()
     }

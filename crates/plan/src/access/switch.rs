@@ -2,8 +2,11 @@
 
 use api::{Reason, names::ROOT};
 
-use super::Edit;
-use crate::report::{ClusterReport, Verdict};
+use super::{Edit, certificate};
+use crate::{
+    report::{ClusterReport, Verdict},
+    tls::Role,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Switch {
@@ -15,8 +18,9 @@ pub struct Switch {
     /// Some Pod mounts the signing key.
     pub key_is_mounted: bool,
     pub has_key: bool,
-    /// The common name of the certificate that the operator shows. Under any but root it would lock itself out.
+    /// The common names of the certificates in use, where they can be read.
     pub operator_name: Option<String>,
+    pub server_name: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,13 +32,18 @@ pub enum Turn {
 }
 
 impl Switch {
+    /// A certificate that is refused for its name stays in use until a better one comes.
+    fn names_are_safe(&self) -> bool {
+        let is_safe =
+            |role, name: &Option<String>| name.as_ref().is_some_and(|it| certificate::flaw(role, it).is_none());
+        is_safe(Role::Client, &self.operator_name) && is_safe(Role::Server, &self.server_name)
+    }
+
     pub fn next(&self) -> Option<Turn> {
         match (self.wanted, self.is_on) {
             (true, true) => None,
             // A token from a member without the key would be good at that member only.
-            (true, false) => {
-                (self.members_are_prepared && self.operator_name.as_deref() == Some(ROOT)).then_some(Turn::On)
-            }
+            (true, false) => (self.members_are_prepared && self.names_are_safe()).then_some(Turn::On),
             (false, true) => Some(Turn::Off),
             (false, false) => (self.has_key && !self.key_is_mounted).then_some(Turn::DeleteKey),
         }

@@ -144,6 +144,19 @@ fn no_certificate_names_a_later_user() {
 }
 
 #[test]
+fn a_certificates_user_stays_ours_whatever_is_done_to_its_role() {
+    let shop = account("shop", UID, Credential::Certificate, &[]);
+    let mut etcd = Etcd::default().with(&shop);
+    etcd.apply(Edit::DeleteRole(shop.role.clone()));
+    let mut etcd = etcd.by_hand(&shop.user, &["root"]).with(&shop);
+    assert_eq!(etcd, Etcd::default().with(&shop));
+
+    etcd.users.insert(shop.user, vec!["root".into()]);
+    etcd.sweep(&[]);
+    assert_eq!(etcd, Etcd::default());
+}
+
+#[test]
 fn only_our_own_users_are_swept_away() {
     let ours = app(&[("/a/", Access::Read)]);
     let mut renamed = Etcd::default().with(&ours);
@@ -213,12 +226,15 @@ fn authentication_goes_on_last_and_off_first() {
         key_is_mounted: pods_with_key > 0,
         has_key: true,
         operator_name: Some(name.into()),
+        server_name: Some("demo server".into()),
     };
+    let served_by_root = Switch { server_name: Some("root".into()), ..switch(true, false, 3, "root") };
     #[rustfmt::skip]
     let scenarios = [
         ("in mid-roll",           switch(true, false, 2, "root"),   None),
         ("rolled",                switch(true, false, 3, "root"),   Some(Turn::On)),
         ("we would be nobody",    switch(true, false, 3, "admin"),  None),
+        ("anyone would be root",  served_by_root,                   None),
         ("on",                    switch(true, true, 3, "root"),    None),
         ("no longer wanted",      switch(false, true, 3, "root"),   Some(Turn::Off)),
         ("on, and already rolled", switch(false, true, 0, "root"),  Some(Turn::Off)),

@@ -92,7 +92,12 @@ impl Login {
     async fn address(&self, member: Option<&str>) -> Result<SocketAddr> {
         let member = match member {
             Some(member) => member.to_owned(),
-            None => self.cluster.serving().await?.pop().context("no member serves")?,
+            None => {
+                eventually("a member in the Service", || async {
+                    self.cluster.serving().await?.pop().context("there is none")
+                })
+                .await?
+            }
         };
         Ok(SocketAddr::new(pod_ip(&self.cluster, &member).await?, names::CLIENT_PORT))
     }

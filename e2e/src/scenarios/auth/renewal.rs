@@ -41,7 +41,10 @@ async fn expiry(cluster: &Cluster) -> Result<()> {
     eventually("the users' certificates to follow the lifetime", || async {
         for user in cluster.ctx.list::<EtcdUser>("").await? {
             let expiry = user.status.and_then(|status| status.certificate_expires_at);
-            ensure!(expiry.as_ref().is_some_and(|it| it.0.duration_since(Timestamp::now()).as_hours() > 1), "{expiry:?}");
+            ensure!(
+                expiry.as_ref().is_some_and(|it| it.0.duration_since(Timestamp::now()).as_hours() > 1),
+                "{expiry:?}"
+            );
         }
         Ok(())
     })
