@@ -15,6 +15,8 @@ use tokio::{
 use crate::ASK_DEADLINE;
 
 const KNOCK_EVERY: Duration = Duration::from_millis(20);
+/// The cheapest request that etcd replies to.
+const NO_SUCH_PAGE: &str = "/pulse";
 const MOST_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,6 +36,10 @@ pub struct Vitals {
 }
 
 async fn get(address: SocketAddr, path: &str) -> Result<(StatusCode, Bytes)> {
+    get_within(address, path, ASK_DEADLINE).await
+}
+
+async fn get_within(address: SocketAddr, path: &str, deadline: Duration) -> Result<(StatusCode, Bytes)> {
     let exchange = async {
         let (mut sender, connection) = http1::handshake(TokioIo::new(TcpStream::connect(address).await?)).await?;
         let request = Request::get(path).header(HOST, address.to_string()).body(Empty::<Bytes>::new())?;
@@ -45,7 +51,7 @@ async fn get(address: SocketAddr, path: &str) -> Result<(StatusCode, Bytes)> {
         // The connection ends once the sender has been dropped.
         tokio::join!(reply, connection).0
     };
-    timeout(ASK_DEADLINE, exchange).await?
+    timeout(deadline, exchange).await?
 }
 
 /// Whether the member serves a linearizable read. A learner refuses one on its client port, and allows it here.
@@ -67,12 +73,19 @@ pub async fn until_in_step(address: SocketAddr) {
     }
 }
 
+/// Whether the process replies at all, which a frozen one does not.
+pub async fn replies_within(address: SocketAddr, deadline: Duration) -> bool {
+    get_within(address, NO_SUCH_PAGE, deadline).await.is_ok()
+}
+
 pub async fn pulse(address: SocketAddr) -> Pulse {
-    // A starved member may not manage its metrics in time, but any reply at all shows that it is not frozen.
-    match tokio::join!(get(address, "/metrics"), get(address, "/pulse")) {
-        (Ok((_, metrics)), _) => Pulse::Alive(read_vitals(&String::from_utf8_lossy(&metrics))),
-        (_, Ok(_)) => Pulse::Alive(Vitals::default()),
-        (Err(error), _) => match error.downcast_ref::<std::io::Error>().map(std::io::Error::kind) {
+    // etcd gathers its metrics even for a caller that has given up, which could take all the CPU that a starved member has.
+    match get(address, NO_SUCH_PAGE).await {
+        Ok(_) => match get(address, "/metrics").await {
+            Ok((_, metrics)) => Pulse::Alive(read_vitals(&String::from_utf8_lossy(&metrics))),
+            Err(_) => Pulse::Alive(Vitals::default()),
+        },
+        Err(error) => match error.downcast_ref::<std::io::Error>().map(std::io::Error::kind) {
             Some(ErrorKind::ConnectionRefused) => Pulse::Closed,
             _ => Pulse::Silent,
         },

@@ -2,6 +2,7 @@
 
 mod ask;
 mod findings;
+mod vigil;
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -22,9 +23,10 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{ResourceExt, runtime::reflector::ObjectRef};
 use parking_lot::Mutex;
-use plan::{ANNOUNCING, Answer, Container, Entry, MemberId, Pulse, Stage, report::Pace};
+use plan::{ANNOUNCING, Answer, Container, Entry, MemberId, Pulse, Stage, Vitals, report::Pace};
 use tokio::sync::{Notify, watch};
 use tracing::debug;
+use vigil::Vigil;
 
 use crate::{
     kubernetes::Kubernetes,
@@ -111,6 +113,8 @@ pub struct Prober {
     credentials: Mutex<Option<Arc<Credentials>>>,
     /// By member.
     lines: Mutex<HashMap<String, Line>>,
+    /// Over the members that have been silent and are not in step again, by the run that was.
+    vigils: Mutex<HashMap<(String, u32), Vigil>>,
 }
 
 #[derive(Clone)]
@@ -144,6 +148,7 @@ impl Prober {
             latest: watch::Sender::new(None),
             credentials: Mutex::default(),
             lines: Mutex::default(),
+            vigils: Mutex::default(),
         }
     }
 
@@ -200,6 +205,8 @@ impl Prober {
         let pods = objects.pods.iter().filter(|pod| entry(pod).is_none_or(|it| it.stage != Stage::Out));
         let heard = pods.map(|pod| async { (pod.name_any(), self.hear(objects, pod, entry(pod), &before).await) });
         let heard = join_all(heard).await;
+        let is_ailing = |heard: &Heard| heard.answer.as_ref().is_some_and(|answer| answer.pulse.is_some());
+        self.vigils.lock().retain(|run, _| heard.iter().any(|(_, heard)| heard.run == *run && is_ailing(heard)));
         let round = Arc::new(Round { serial, heard: heard.into_iter().collect() });
 
         let mut has_changed = false;
@@ -243,7 +250,9 @@ impl Prober {
         let is_settled = matches!(pod.container, Container::Running { since, .. } if now.duration_since(since).unsigned_abs() > ANNOUNCING);
         let is_newcomer = is_learner && !is_settled;
         let answer = match address {
-            Some(address) => Some(self.ask(objects, &name, address, is_newcomer).await),
+            Some(address) => {
+                Some(self.with_late_reply(&run, address, self.ask(objects, &name, address, is_newcomer).await))
+            }
             None => None,
         };
         let mut findings =
@@ -253,6 +262,17 @@ impl Prober {
             findings.update(&self.kubernetes, raw, &pod, answer.as_ref(), now).await;
         }
         Heard { run, address, is_newcomer, answer, findings }
+    }
+
+    /// A member that is silent in this round is alive all the same if it has just replied to an earlier request.
+    fn with_late_reply(&self, run: &(String, u32), address: IpAddr, mut answer: Answer) -> Answer {
+        if answer.pulse == Some(Pulse::Silent) {
+            let begin = || Vigil::begin((address, names::METRICS_PORT).into());
+            if self.vigils.lock().entry(run.clone()).or_insert_with(begin).has_heard() {
+                answer.pulse = Some(Pulse::Alive(Vitals::default()));
+            }
+        }
+        answer
     }
 
     async fn ask(&self, objects: &Objects, name: &str, address: IpAddr, is_newcomer: bool) -> Answer {
