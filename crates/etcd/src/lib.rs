@@ -6,7 +6,7 @@ mod metrics_port;
 
 pub use auth::Permission;
 pub use connection::{Connection, Credentials, Listed, Status, is_not_yet};
-pub use metrics_port::{Pulse, Vitals, pulse, reads_linearizably, until_in_step, until_open};
+pub use metrics_port::{Pulse, Vitals, pulse, reads_linearizably, replies_within, until_in_step, until_open};
 
 use std::time::Duration;
 
