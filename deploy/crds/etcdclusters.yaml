@@ -2840,13 +2840,13 @@ spec:
                       properties:
                         name:
                           description: >-
-                            The volume's name. data, ticket, peer-tls, server-tls and client-tls are the
-                            operator's.
+                            The volume's name. data, ticket, peer-tls, server-tls, client-tls and tls-trust
+                            are the operator's.
                           maxLength: 63
                           type: string
                           x-kubernetes-validations:
                           - message: "this volume name is the operator's: give the volume another name"
-                            rule: "!(self in ['data', 'ticket', 'peer-tls', 'server-tls', 'client-tls'])"
+                            rule: "!(self in ['data', 'ticket', 'peer-tls', 'server-tls', 'client-tls', 'tls-trust'])"
                       required:
                       - name
                       type: object

@@ -22,7 +22,10 @@ use crate::{
 pub async fn take(context: &Context, sight: &Sight, member: Option<&EtcdMember>, step: &Step) -> Outcome<Option<Hold>> {
     let refusal = kubernetes::refusal(perform(context, sight, step).await)?;
     if let Some(hold) = &refusal {
-        sight.memory.refusals.note(step, hold);
+        // That one is our own, and the write that ends it wakes the member.
+        if hold.reason != Reason::Starting {
+            sight.memory.refusals.note(step, hold);
+        }
     } else {
         debug!(namespace = sight.objects.key.namespace, cluster = sight.objects.key.name, "{step}");
         if let Some(note) = report::note(&sight.seen, step) {

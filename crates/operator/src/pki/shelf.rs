@@ -176,8 +176,8 @@ impl Shelf {
     }
 
     fn published(&self, port: Port) -> Trust {
-        let bundles = port.roles().iter().filter_map(|role| field(self.leaf_secret(*role)?, "ca.crt"));
-        bundles.filter_map(|pem| read::authorities(pem).ok()).flatten().map(|it| it.ca).collect()
+        let read = |role| read::authorities(field(self.leaf_secret(role)?, "ca.crt")?).ok();
+        read(port.caller()).or_else(|| read(port.listener())).into_iter().flatten().map(|it| it.ca).collect()
     }
 
     /// The `ca.crt` that Pods have mounted, even if its Secret has since been deleted.

@@ -34,11 +34,9 @@ pub async fn gather(context: &Context, sight: &Sight, identity: &Identity) -> So
     let tls = &sight.objects.cluster.spec.tls;
     sight.memory.keyring.followed.keep_only(&Vec::from_iter(tls.user_secrets()));
     let of = |port| Lookup { context, sight, identity, port }.source();
-    let ((mut peer, mut pairs), (client, client_pairs)) = tokio::join!(of(Port::Peer), of(Port::Client));
-    if let (Source::Given(peers), Source::Given(clients)) = (&peer, &client)
-        && let Err(message) = vet::separation(peers, clients)
-    {
-        peer = Source::Unusable(Hold::new(Reason::CertificateInvalid, message));
+    let ((mut peer, mut pairs), (mut client, client_pairs)) = tokio::join!(of(Port::Peer), of(Port::Client));
+    if let Some((port, hold)) = vet::separation(sight.seen.record.tls.as_ref(), &peer, &client) {
+        *if port == Port::Peer { &mut peer } else { &mut client } = Source::Unusable(hold);
     }
     pairs.extend(client_pairs);
     Sources { peer, client, pairs }

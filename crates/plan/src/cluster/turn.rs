@@ -138,7 +138,8 @@ pub(crate) fn next_to_restart(seen: &Observation) -> Option<&Member> {
     let is_settled = staying(seen).count() == seen.wish.replicas && seen.active().count() == seen.wish.replicas;
     let may_lag = |member: &Member| member.name == next.name || (member.is_outdated() && !seen.is_healthy(next));
     let others_are_back = members().all(|member| seen.is_ready(member) || may_lag(member));
-    (is_settled && others_are_back).then_some(next)
+    let can_come_back = seen.record.tls.as_ref().is_none_or(|tls| !tls.halted);
+    (is_settled && others_are_back && can_come_back).then_some(next)
 }
 
 /// The voter that a leader hands over to: one that is not about to be disturbed itself, if there is any.

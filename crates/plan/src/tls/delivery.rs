@@ -12,7 +12,7 @@ use super::{Port, Role, Setup, certificate::later};
 use crate::Record;
 
 /// The wait between checks doubles from a second, this many times.
-const MOST_DOUBLINGS: u32 = 6;
+const MOST_DOUBLINGS: u32 = 8;
 
 /// Certificates, by ID.
 pub type Ids = BTreeMap<Role, String>;

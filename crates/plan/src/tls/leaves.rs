@@ -2,7 +2,7 @@
 
 use api::Reason;
 
-use super::{Authority, Ca, Door, Leaf, Life, Port, Role, Seat, Situation, Source};
+use super::{Authority, Ca, Door, Leaf, Life, Port, Role, Seat, Situation, Source, State};
 use crate::Hold;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -155,5 +155,22 @@ pub(super) fn nameless(now: &Situation, port: Port, door: &Door) -> Option<Hold>
             now.identity.needed(port.caller(), true).join(", ")
         );
         Hold::new(Reason::CertificateInvalid, message)
+    })
+}
+
+/// A certificate that a new Pod would need, that is not there or no good, and that is not about to be issued either.
+pub(super) fn unmet(now: &Situation, state: &State, is_issued: impl Fn(Role) -> bool) -> Option<Hold> {
+    let is_unmet = |role: &Role| {
+        let door = state.door(role.port()).filter(|_| *role != Role::Client || state.require_certificate);
+        door.is_some_and(|door| !is_usable(now, *role, door) && !is_issued(*role))
+    };
+    Role::ALL.into_iter().find(is_unmet).map(|role| {
+        let message = format!(
+            "the certificate of Secret {} is gone or has expired, and members still need it; restore the Secret, or \
+             set spec.tls.{}.mode to Managed",
+            role.secret(&now.identity.cluster),
+            role.port()
+        );
+        Hold::new(Reason::CertificateAuthorityMissing, message)
     })
 }

@@ -86,6 +86,9 @@ pub fn next(now: &Situation) -> Plan {
     }
     trust::open(now, &doors, &mut state);
     let peer_https = scheme::advance(now, &before, &mut state);
+    let is_issued = |role| choices.get(&role).is_some_and(|choice| choice.issue.is_some());
+    let unmet = leaves::unmet(now, &state, is_issued);
+    state.halted = unmet.is_some();
 
     let is_complete = Port::ALL.iter().all(|port| {
         let is_wanted = now.stock(*port).source != Source::Off || (*port == Port::Peer && peer_https);
@@ -97,7 +100,7 @@ pub fn next(now: &Situation) -> Plan {
         peer_https,
         published: doors.into_iter().map(|(port, door)| (port, door.trust)).collect(),
         issues: choices.into_iter().filter_map(|(role, choice)| Some((role, choice.issue?))).collect(),
-        hold,
+        hold: hold.or(unmet),
         overlap_ends: overlap_ends.filter(|_| state.overlap_from.is_some()),
         is_reissuing: is_moving,
         state: may_record.then_some(state),

@@ -71,7 +71,8 @@ fn stage(now: &Situation, plan: &Plan) -> (TlsStage, String) {
     if let Some(names) = whose_door(|has, wanted| !has.trust.is_superset(&wanted.trust)) {
         (TlsStage::Trusting, format!("the new CA is not trusted yet by {names}"))
     } else if !is_overlapping && (plan.is_reissuing || is_retiring) {
-        let waits = list(now.behind().collect()).map(|names| format!(", and have yet to be seen on {names}"));
+        let waits = list(now.behind().collect())
+            .map(|names| format!(", and a handshake on ports 2379 and 2380 has yet to show them on {names}"));
         (TlsStage::Reissuing, format!("certificates are being issued from the new CA{}", waits.unwrap_or_default()))
     } else if let Some(names) = whose_door(|has, wanted| has.trust != wanted.trust) {
         (TlsStage::Dropping, format!("the old CA is still trusted by {names}"))

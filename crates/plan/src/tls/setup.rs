@@ -30,6 +30,9 @@ pub struct State {
     /// The members that still listen for peers on the scheme that the cluster is leaving.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub lagging: BTreeSet<String>,
+    /// A certificate is missing or has expired, so a member that is restarted would not come back. No roll goes on.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub halted: bool,
     /// Since when all that callers are given comes from the new CAs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub overlap_from: Option<Timestamp>,

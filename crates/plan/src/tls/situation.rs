@@ -55,7 +55,7 @@ pub struct Stock {
     pub held: BTreeMap<Role, Leaf>,
     /// The Secrets that are deleted or damaged.
     pub lost: Vec<Role>,
-    /// The `ca.crt` of those Secrets.
+    /// The `ca.crt` of the callers' Secret or, while that is missing, of the server's.
     pub published: Trust,
 }
 
@@ -79,6 +79,10 @@ pub struct Offer {
 }
 
 impl Source {
+    pub fn offer(&self) -> Option<&Offer> {
+        if let Self::Given(offer) = self { Some(offer) } else { None }
+    }
+
     pub fn hold(&self) -> Option<&Hold> {
         if let Self::Unusable(hold) = self { Some(hold) } else { None }
     }

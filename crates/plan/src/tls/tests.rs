@@ -73,6 +73,7 @@ fn what_is_lost_is_replaced_in_stages_or_left_alone() {
         ("while the operator is off", managed(3).without_ca(Client).with_new_operator(), "ca, restart x3, client, Overlap"),
         ("a CA and its certificate",  both(),                                            "ca, peer, restart x3, peer, Overlap"),
         ("while the operator is off", both().with_new_operator(),                        "ca, CertificateAuthorityMissing"),
+        ("and the other CA too",      both().without_ca(Client).with_new_operator(),     "ca x2, CertificateAuthorityMissing"),
         ("and then parked",           both().with_new_operator().settled().parked(true), "peer, Overlap"),
         ("the CAs have expired",      managed(3).after(4000 * DAY),                      "ca x2, CertificateAuthorityMissing"),
     ]);
@@ -94,6 +95,8 @@ fn given_certificates_reach_the_members_only_when_that_is_safe() {
         ("spoilt",                    provided().spoilt_by_user(Peer),                 "CertificateInvalid"),
         ("spoilt from the start",     managed(3).mode(Peer, Provided).spoilt_by_user(Peer), "CertificateInvalid"),
         ("ours are still renewed",    managed(3).mode(Peer, Provided).spoilt_by_user(Peer).after(300 * DAY), "peer, server, client, CertificateInvalid"),
+        ("none restarts once expired", provided().spoilt_by_user(Peer).after(400 * DAY).renewed_by_user(Client).with(|it| it.wish.client.require_certificate = false),
+                                                                                       "server, client, CertificateInvalid"),
         ("from Managed",              managed(3).mode(Peer, Provided),                 "restart x3, peer, Overlap"),
         ("back to Managed",           provided().mode(Peer, Managed),                  "ca, restart x3, peer, Overlap"),
         ("the CA is called our own",  provided().renewed_by_user(Client).with(unnamed), "server, restart x3, client, Stable"),
@@ -183,10 +186,31 @@ fn what_is_wrong_with_a_given_certificate_is_named() {
         let said = vetted.err().map(|(_, flaw)| flaw).unwrap_or_default();
         assert!(said.contains(expected) && said.is_empty() == expected.is_empty(), "{role}, {expected}: {said}");
     }
+}
 
-    let offer = |shared| Offer { trust: [ca.ca.clone()].into(), shared, ..Offer::default() };
-    assert!(vet::separation(&offer(true), &offer(false)).is_ok());
-    assert!(vet::separation(&offer(false), &offer(true)).unwrap_err().contains("could join as a peer"));
+#[test]
+fn a_peer_port_that_checks_no_names_never_has_the_clients_ca() {
+    let door = |ca: &str, shared| Door { trust: [Ca(ca.into())].into(), shared };
+    let given = |ca, shared| Source::Given(Offer { trust: door(ca, shared).trust, shared, ..Offer::default() });
+    let spoilt = || Source::Unusable(Hold::new(api::Reason::CertificatePending, ""));
+    let state = |peer, client| Some(State { peer: Some(peer), client: Some(client), ..State::default() });
+    #[rustfmt::skip]
+    let cases = [
+        ("names are checked",       None,                                    given("a", true),  given("a", false), None),
+        ("they are not",            None,                                    given("a", false), given("a", true),  Some(Peer)),
+        ("the client's are spoilt", state(door("a", true), door("a", true)),  given("a", false), spoilt(),          Some(Peer)),
+        ("clients take the peers'", state(door("a", false), door("b", true)), Source::Own,       given("a", true),  Some(Client)),
+        ("and names are checked",   state(door("a", false), door("b", true)), given("a", true),  given("a", true),  None),
+    ];
+    for (story, state, peer, client, expected) in cases {
+        assert_eq!(vet::separation(state.as_ref(), &peer, &client).map(|(port, _)| port), expected, "{story}");
+    }
+}
+
+#[test]
+fn no_member_is_restarted_while_it_could_not_come_back() {
+    let halted = Some(State { halted: true, ..State::default() });
+    assert_eq!(crate::fixture::voters(3).new_flags().record(|it| it.tls = halted).story(), "rest");
 }
 
 #[test]

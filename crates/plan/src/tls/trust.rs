@@ -20,7 +20,7 @@ pub(super) fn adopt(now: &Situation) -> State {
         require_certificate: now.setups().any(|setup| setup.client.is_some()),
         allow_plaintext: now.setups().any(|setup| setup.allow_plaintext),
         lagging: lagging.map(|seat| seat.name.clone()).collect(),
-        overlap_from: None,
+        ..State::default()
     }
 }
 
@@ -67,7 +67,8 @@ pub(super) fn overlap_from(
     let is_wider = doors.iter().any(|(port, door)| before.door(*port).is_some_and(|it| it.trust != door.trust));
     let is_pending = retiring(now, doors).next().is_some() || leaves::changes_ca(now, Role::Server);
     let is_unknown = Port::ALL.iter().any(|port| now.stock(*port).source.hold().is_some());
-    if is_wider || !callers_have_moved {
+    let is_published = doors.get(&Port::Client).is_none_or(|door| now.client.published.is_superset(&door.trust));
+    if is_wider || !callers_have_moved || !is_published {
         None
     } else if is_pending {
         before.overlap_from.or(Some(now.time))

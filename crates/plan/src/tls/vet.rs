@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use api::Tls;
+use api::{Reason, Tls};
 use jiff::Timestamp;
 
-use super::{Identity, Leaf, Offer, Port, Role, Trust};
+use super::{Identity, Leaf, Offer, Port, Role, Source, State, Trust};
+use crate::Hold;
 
 /// What is wrong with one certificate, in words that follow the name of its Secret.
 pub type Flaw = (Role, String);
@@ -73,12 +74,22 @@ fn check(
     }
 }
 
-/// A peer port that takes any certificate of its CA must not have the clients' CA.
-pub fn separation(peer: &Offer, client: &Offer) -> Result<(), String> {
-    if peer.shared || peer.trust.is_disjoint(&client.trust) {
-        return Ok(());
+/// A peer port that takes any certificate of its CAs must not share one with the clients. Returns the port whose source
+/// would bring that about.
+pub fn separation(state: Option<&State>, peer: &Source, client: &Source) -> Option<(Port, Hold)> {
+    let door = |port| state.and_then(|state| state.door(port));
+    let refuse = |port| {
+        let message = "both ports would have the same CA while the peer port takes any certificate of it, so a client \
+                       could join as a peer; give each port a CA of its own, or remove spec.tls.peer.dedicatedCA";
+        Some((port, Hold::new(Reason::CertificateInvalid, message)))
+    };
+    let clients = client.offer().map(|offer| &offer.trust);
+    let is_clients = |trust: &Trust| clients.is_some_and(|clients| !clients.is_disjoint(trust));
+    let will_check_names = peer.offer().is_some_and(|offer| offer.shared);
+    if !will_check_names && door(Port::Peer).is_some_and(|door| !door.shared && is_clients(&door.trust)) {
+        return refuse(Port::Client);
     }
-    Err("spec.tls.peer.dedicatedCA is true, but the client port has the same CA, so a client could join as a peer; \
-         remove dedicatedCA, or give the peers a CA of their own"
-        .into())
+    let peers = &peer.offer().filter(|offer| !offer.shared)?.trust;
+    let was_clients = door(Port::Client).is_some_and(|door| !door.trust.is_disjoint(peers));
+    refuse(Port::Peer).filter(|_| was_clients || is_clients(peers))
 }

@@ -205,9 +205,9 @@ impl World {
                     .filter(|role| self.secrets.get(role).is_none_or(|it| it.is_deleted))
                     .collect(),
                 published: secrets()
-                    .filter(|(_, it)| !it.is_deleted)
-                    .flat_map(|(_, it)| it.content.1.clone())
-                    .collect(),
+                    .rfind(|(_, it)| !it.is_deleted)
+                    .map(|(_, it)| it.content.1.clone())
+                    .unwrap_or_default(),
             }
         };
         let seat = |(index, member): (usize, &Member)| Seat {
@@ -327,7 +327,8 @@ impl World {
         let is_outdated = |member: &Member| {
             self.record.tls_setup(&member.name).zip(member.pod.as_ref()).is_some_and(|(setup, pod)| setup != pod.setup)
         };
-        let Some(index) = self.members.iter().rposition(is_outdated) else { return false };
+        let is_halted = self.record.tls.as_ref().is_some_and(|state| state.halted);
+        let Some(index) = self.members.iter().rposition(is_outdated).filter(|_| !is_halted) else { return false };
         if self.in_memory {
             self.add_member();
             self.members.remove(index);
