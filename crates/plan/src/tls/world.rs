@@ -36,6 +36,9 @@ struct Member {
     listed_https: bool,
 }
 
+/// A port's CAs, and the request that the newest was made for.
+type Keys = (Vec<Authority>, Option<String>);
+
 #[derive(Clone, Debug)]
 pub struct World {
     pub time: Timestamp,
@@ -47,7 +50,7 @@ pub struct World {
     in_memory: bool,
     record: Record,
     members: Vec<Member>,
-    vaults: BTreeMap<Port, Stored<(Vec<Authority>, Option<String>)>>,
+    vaults: BTreeMap<Port, Stored<Keys>>,
     secrets: BTreeMap<Role, Stored<(Option<Leaf>, Trust)>>,
     known: Vec<Authority>,
     serial: u64,
