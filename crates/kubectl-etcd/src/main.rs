@@ -1,0 +1,3 @@
+//! `kubectl etcd`.
+
+fn main() {}
