@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Auth, EtcdClusterStatus, Image, NetworkPolicyOptions, Options, PodOptions, Resources, SelfHeal, Storage, Tls,
+    Auth, Bootstrap, EtcdClusterStatus, Image, NetworkPolicyOptions, Options, PodOptions, Resources, SelfHeal, Storage, Tls,
     Version,
 };
 
@@ -58,6 +58,10 @@ pub struct EtcdClusterSpec {
     pub image: Image,
     /// Where members keep their data.
     pub storage: Storage,
+    /// How the cluster gets its first data, if it is not to start empty. It is read only until the cluster has formed,
+    /// and retained volumes win over it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bootstrap: Option<Bootstrap>,
     /// When failed members are restarted or replaced.
     pub self_heal: SelfHeal,
     /// How the peer and client ports are secured.
@@ -90,6 +94,7 @@ impl Default for EtcdClusterSpec {
             version: Version::default(),
             image: Image::default(),
             storage: Storage::default(),
+            bootstrap: None,
             self_heal: SelfHeal::default(),
             tls: Tls::default(),
             auth: Auth::default(),

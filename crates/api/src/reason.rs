@@ -176,6 +176,22 @@ reasons! {
     /// etcd cannot move from the running version to the one in the spec.
     UnsupportedVersionChange => "unsupportedversionchange",
 
+    // Restore and recovery.
+    /// A snapshot, or a survivor's data, is being restored.
+    Restoring,
+    /// A cluster is being made that will replace this one.
+    Recovering,
+    /// A recovery has replaced the cluster.
+    Recovered,
+    /// The recovery only says what it would do.
+    DryRun,
+    /// The data cannot be restored, or etcd does not start on it.
+    RestoreFailed => "restorefailed",
+    /// The cluster needs no recovery, or is not the one that the recovery was meant for.
+    RecoveryRefused => "recoveryrefused",
+    /// No member's data can be read for a recovery.
+    NoSurvivor => "nosurvivor",
+
     // Authentication and users.
     /// etcd's authentication is about to be turned on or off.
     SwitchingAuth,

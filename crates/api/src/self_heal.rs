@@ -25,6 +25,11 @@ pub struct SelfHeal {
     /// How many PVCs of members that were replaced for corruption are kept for inspection. The oldest go first.
     #[schemars(range(min = 0, max = 10))]
     pub keep_corrupt_volumes: i32,
+    /// After this long without quorum, and with a majority of the members dead, the operator creates an EtcdRecovery: from
+    /// the most advanced survivor or, if all data is lost, from the newest EtcdSnapshot. Acknowledged writes may be
+    /// lost. Unless set, it never does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recover_quorum_after: Option<Span>,
 }
 
 impl Default for SelfHeal {
@@ -37,6 +42,7 @@ impl Default for SelfHeal {
             unresponsive_after: Span::from_secs(60),
             join_timeout: Span::from_secs(600),
             keep_corrupt_volumes: 0,
+            recover_quorum_after: None,
         }
     }
 }

@@ -2,7 +2,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Medium, TlsStatus};
+use crate::{Medium, RestoredFrom, TlsStatus};
 
 /// The types of the conditions.
 pub mod condition {
@@ -45,6 +45,8 @@ pub struct EtcdClusterStatus {
     /// Whether the operator has turned etcd's authentication on.
     #[serde(default)]
     pub auth_enabled: bool,
+    /// The restore or recovery with which the present cluster ID began.
+    pub restored_from: Option<RestoredFrom>,
     /// The latest heals, oldest first.
     #[serde(default)]
     pub heals: Vec<Heal>,

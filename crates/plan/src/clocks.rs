@@ -9,7 +9,7 @@ use std::{collections::BTreeMap, time::Duration};
 use api::Reason;
 use jiff::Timestamp;
 
-use crate::{Container, Member, Observation, Stage};
+use crate::{ClusterId, Container, Member, Observation, Stage, recovery};
 
 #[derive(Clone, Debug, Default)]
 pub struct Clocks {
@@ -17,6 +17,8 @@ pub struct Clocks {
     faulty: Stopwatches<(Reason, Option<(String, u32)>)>,
     unwell: Stopwatches<()>,
     unread_since: Option<Timestamp>,
+    /// Of this cluster: the highest raft index that was seen.
+    furthest: (Option<ClusterId>, Option<u64>),
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -61,7 +63,10 @@ impl<S: PartialEq> Stopwatches<S> {
 impl Clocks {
     pub(crate) fn time_progress(&mut self, seen: &mut Observation) {
         self.stalled.advance(seen, progress, |ages| &mut ages.stalled);
-        self.unread_since = seen.membership.is_none().then(|| self.unread_since.unwrap_or(seen.now));
+        let before = self.furthest.1.filter(|_| self.furthest.0 == seen.record.cluster_id);
+        seen.furthest = seen.members.iter().filter_map(|member| recovery::applied(seen, member)).max().max(before);
+        self.furthest = (seen.record.cluster_id, seen.furthest);
+        self.unread_since = (seen.membership.is_none() && !seen.record.parked).then(|| self.unread_since.unwrap_or(seen.now));
         seen.unread_for = self.unread_since.map_or(Duration::ZERO, |since| seen.since(since));
     }
 

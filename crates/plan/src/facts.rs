@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use api::{Medium, Reason, SelfHeal, Version};
+use api::{Medium, Reason, Restore, SelfHeal, Version};
 use jiff::Timestamp;
 
-use crate::{ClusterId, MemberId, PeerUrls, Record, Ticket, last_words::Words};
+use crate::{ClusterId, MemberId, PeerUrls, Record, Ticket, last_words::Words, recovery};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Facts {
@@ -29,6 +29,10 @@ pub struct Wish {
     pub storage_class: Option<String>,
     pub self_heal: SelfHeal,
     pub suspend: bool,
+    /// The snapshot to found the cluster on.
+    pub restore: Option<Restore>,
+    /// The EtcdRecoveries that have not finished, oldest first, without the dry runs.
+    pub recoveries: Vec<recovery::Request>,
     /// With the scheme that a new member gets: the record's, once the cluster has formed.
     pub peer_urls: PeerUrls,
     /// A digest of all in the spec that founders are made from.
@@ -94,6 +98,8 @@ pub struct Pod {
     pub ready: bool,
     /// Its readiness gate is open, and was opened after this many deaths of the container.
     pub serving: Option<u32>,
+    /// Present if it was made to restore a seed.
+    pub restoring: Option<recovery::Restoring>,
     pub container: Container,
     pub restarts: u32,
     /// How the container last ended.
@@ -133,6 +139,8 @@ pub struct Volume {
     pub terminating: bool,
     pub lost: bool,
     pub kept: bool,
+    /// It is kept from a cluster that a recovery replaced, and only the user may delete it.
+    pub replaced: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -13,6 +13,9 @@ use crate::{Container, Hold, Listed, Member, MemberId, Observation, Stage, Verb,
 /// For how long a successor must have found no room before its predecessor makes some.
 const NO_ROOM_AFTER: Duration = Duration::from_secs(15);
 
+/// An election, even a few in a row, takes less.
+const LOST_AFTER: Duration = Duration::from_secs(5);
+
 /// Leave to do what `T` says.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Permit<T>(T);
@@ -240,6 +243,36 @@ pub fn may_discard_pod(seen: &Observation, target: &Member, cause: Reason) -> Op
     pod_permit(target, cause).filter(|_| allowed)
 }
 
+/// A recovery gives up the cluster, so unless it is forced, everything must agree that there is no quorum: the members
+/// that answer, and the kubelets of those that do not.
+pub fn may_abandon(seen: &Observation, is_forced: bool) -> Result<(), Hold> {
+    // A learner never stands for election, and so names its last leader for ever.
+    let is_led = |member: &Member| {
+        member.has_leader() == Some(true) && !seen.is_foreign(member) && !member.status().is_some_and(|it| it.learner)
+    };
+    let may_vote = |member: &&Member| !seen.is_down(member) && member.has_leader() != Some(false);
+    let (reason, message) = if is_forced {
+        return Ok(());
+    } else if seen.membership.is_some() {
+        (Reason::WouldLoseQuorum, "the cluster has quorum")
+    } else if seen.with_data().any(is_led) {
+        (Reason::AwaitingTimeout, "a member still has a leader, so the cluster may have quorum")
+    } else if seen.with_data().filter(may_vote).count() >= majority(seen.with_data().count()) {
+        (Reason::AwaitingTimeout, "the kubelets still find a majority ready, so the cluster may have quorum")
+    } else if seen.unread_for < LOST_AFTER {
+        (Reason::AwaitingTimeout, "quorum has been gone for no longer than an election may take")
+    } else {
+        return Ok(());
+    };
+    Err(Hold::new(reason, message))
+}
+
+/// Stops the survivor whose volume a recovery reads. There is no permit for a Pod that is going already.
+pub fn may_stop_survivor(seen: &Observation, target: &Member, is_forced: bool) -> Result<Option<Permit<DeletePod>>, Hold> {
+    may_abandon(seen, is_forced)?;
+    Ok(target.live_volume().and_then(|_| pod_permit(target, Reason::Recovering)))
+}
+
 fn pod_permit(target: &Member, cause: Reason) -> Option<Permit<DeletePod>> {
     let pod = target.pod.as_ref().filter(|pod| pod.terminating.is_none())?;
     Some(Permit(DeletePod { member: target.name.clone(), uid: pod.uid.clone(), cause }))
@@ -250,10 +283,11 @@ pub fn is_out_of_etcd(seen: &Observation, target: &Member) -> bool {
     seen.record.is_formed() && seen.membership.is_some() && seen.listed(target).is_none()
 }
 
-/// A volume is marked as kept only after its member was out.
+/// A volume is marked as kept only after its member was out. One that a recovery left behind may hold what that lost.
 pub fn may_delete_data(seen: &Observation, target: &Member) -> Option<Permit<DeleteVolume>> {
-    let volume = target.volume.as_ref().filter(|volume| !volume.terminating)?;
-    let is_out = seen.entry(target).map_or(volume.kept && seen.recorded, |entry| entry.stage == Stage::Out);
+    let volume = target.volume.as_ref().filter(|volume| !volume.terminating && !volume.replaced)?;
+    let is_out =
+        seen.entry(target).map_or(volume.kept && seen.recorded, |entry| entry.stage == Stage::Out && !entry.is_replaced());
     is_out.then(|| Permit(DeleteVolume { member: target.name.clone(), uid: volume.uid.clone() }))
 }
 

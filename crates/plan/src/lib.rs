@@ -25,6 +25,7 @@ pub mod last_words;
 pub mod member;
 mod observation;
 mod record;
+pub mod recovery;
 pub mod report;
 mod step;
 mod ticket;

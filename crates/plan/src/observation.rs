@@ -26,6 +26,8 @@ pub struct Observation {
     pub(crate) ages: BTreeMap<String, Ages>,
     /// For how long there has been no membership to read.
     pub(crate) unread_for: Duration,
+    /// The highest raft index that a member of this cluster was seen to have applied.
+    pub(crate) furthest: Option<u64>,
 }
 
 /// etcd's members, as one of them listed them after a linearizable read.
@@ -58,6 +60,7 @@ impl Observation {
             faults: BTreeMap::new(),
             ages: BTreeMap::new(),
             unread_for: Duration::ZERO,
+            furthest: None,
         };
         seen.membership = seen.read_membership();
         clocks.time_progress(&mut seen);
@@ -138,7 +141,8 @@ impl Observation {
         let own = self.entry(member).and_then(|entry| entry.id).or_else(|| Some(self.listed(member)?.id));
         let given = member.status().map(|status| status.member_id).or_else(|| member.vitals()?.member_id);
         let wrong_cluster = member.status().zip(self.record.cluster_id).is_some_and(|(it, id)| it.cluster_id != id);
-        wrong_cluster || own.zip(given).is_some_and(|(own, given)| own != given)
+        let is_seed = self.entry(member).is_some_and(|entry| entry.stage == Stage::Seed);
+        (wrong_cluster && !is_seed) || own.zip(given).is_some_and(|(own, given)| own != given)
     }
 
     /// The member's status, if it is the member that gave it.

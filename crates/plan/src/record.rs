@@ -7,7 +7,7 @@ use api::{HealAction, Medium, Reason, Version};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{ClusterId, MemberId, tls};
+use crate::{ClusterId, MemberId, recovery, tls};
 
 const FORMAT: u32 = 1;
 const HEALS_KEPT: usize = 10;
@@ -16,11 +16,15 @@ const HEALS_KEPT: usize = 10;
 #[serde(rename_all = "camelCase")]
 pub struct Record {
     pub format: u32,
-    /// Present once the cluster has formed, and never changed or removed after.
+    /// Present once the cluster has formed, and never removed after. Only a recovery changes it.
     #[serde(default, rename = "clusterID", skip_serializing_if = "Option::is_none")]
     pub cluster_id: Option<ClusterId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub founding: Option<Founding>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seeding: Option<recovery::Seeding>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<recovery::Origin>,
     /// Whether the peer URLs that etcd has stored use TLS, but for those of members that `tls` lists as lagging.
     #[serde(rename = "peerTLS")]
     pub peer_tls: bool,
@@ -87,11 +91,13 @@ pub struct Entry {
 pub enum Stage {
     /// May be given a ticket that founds the cluster.
     Founder,
+    /// Is to found a cluster of one, on restored data.
+    Seed,
     /// May be added as a learner, and given a ticket that joins.
     Joiner,
     /// Has its data, or has had its chance: it never starts empty again.
     Revoked,
-    /// etcd has confirmed that it is not a member, or it was a founder of a cluster that never formed.
+    /// etcd has confirmed that it is not a member, or its cluster never formed, or a recovery has replaced that.
     Out,
 }
 
@@ -150,6 +156,11 @@ impl Entry {
             late: false,
         }
     }
+
+    /// It belongs to a cluster that a recovery has replaced.
+    pub fn is_replaced(&self) -> bool {
+        self.keep_volume == Some(Reason::Recovered)
+    }
 }
 
 impl Record {
@@ -158,6 +169,8 @@ impl Record {
             format: FORMAT,
             cluster_id: None,
             founding: None,
+            seeding: None,
+            origin: None,
             peer_tls,
             tls: None,
             version: None,

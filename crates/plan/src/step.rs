@@ -43,6 +43,12 @@ pub enum Step {
     /// Give the Pod the wanted image and resources.
     CorrectInPlace(String),
     DeletePod(Permit<gate::DeletePod>),
+    /// Take a terminating Pod out of the Services, and out of our sight.
+    Fence(String),
+    /// Create an EtcdRecovery, from the most advanced survivor or from the newest EtcdSnapshot.
+    AskRecovery {
+        from_snapshot: bool,
+    },
     AddLearner(Permit<gate::Add>),
     Promote(Permit<gate::Promote>),
     MoveLeader {
@@ -59,6 +65,13 @@ pub enum Change {
     Found,
     Refound(String),
     Formed,
+    /// A recovery begins or, for this reason, begins again.
+    Sow(Option<String>),
+    Restored,
+    Setback,
+    CallOff(String),
+    /// This seed's cluster becomes the cluster.
+    TakeOver(String),
     Rebuild,
     Resume,
     Park,
@@ -149,11 +162,15 @@ impl Step {
                 Change::Rebuild | Change::Claim { .. } | Change::Out { .. } => Look::Fresh,
                 Change::Found | Change::Refound(_) | Change::Resume | Change::Park => Look::Live,
                 Change::Release(_) | Change::Forget(_) => Look::Live,
+                Change::Sow(_) | Change::CallOff(_) | Change::TakeOver(_) => Look::Fresh,
+                Change::Restored | Change::Setback => Look::Live,
                 // The compare-and-swap is check enough: these rest on the record, and on facts that stay true.
                 Change::Formed | Change::Wake | Change::Enroll(_) | Change::Revoke(_) => Look::Cached,
                 Change::Healed(_) | Change::Tidy => Look::Cached,
             },
             Self::AddLearner(_) | Self::Promote(_) | Self::Remove(_) | Self::MoveLeader { .. } => Look::Fresh,
+            Self::AskRecovery { .. } => Look::Fresh,
+            Self::Fence(_) => Look::Cached,
             Self::DeletePod(permit) if permit.cause == Reason::Leaving => Look::Live,
             Self::DeletePod(_) | Self::CorrectInPlace(_) => Look::Fresh,
             Self::SetTicket(_, ticket) if ticket.is_revoked() => Look::Cached,
@@ -184,6 +201,9 @@ impl fmt::Display for Step {
             Self::SetServing(name, false) => write!(f, "close gate {name}"),
             Self::CorrectInPlace(name) => write!(f, "correct {name} in place"),
             Self::DeletePod(permit) => write!(f, "delete pod {}", permit.member),
+            Self::Fence(name) => write!(f, "fence {name}"),
+            Self::AskRecovery { from_snapshot: true } => f.write_str("ask for a recovery from a snapshot"),
+            Self::AskRecovery { from_snapshot: false } => f.write_str("ask for a recovery"),
             Self::AddLearner(permit) => write!(f, "add learner {}", permit.member),
             Self::Promote(permit) => write!(f, "promote {}", permit.member),
             Self::MoveLeader { to, .. } => write!(f, "move leader to {to}"),
@@ -198,6 +218,12 @@ impl fmt::Display for Change {
             Self::Found => f.write_str("found"),
             Self::Refound(_) => f.write_str("found again"),
             Self::Formed => f.write_str("record formation"),
+            Self::Sow(None) => f.write_str("sow"),
+            Self::Sow(Some(_)) => f.write_str("sow again"),
+            Self::Restored => f.write_str("record restore"),
+            Self::Setback => f.write_str("record setback"),
+            Self::CallOff(_) => f.write_str("call off"),
+            Self::TakeOver(name) => write!(f, "{name} takes over"),
             Self::Rebuild => f.write_str("rebuild record"),
             Self::Resume => f.write_str("resume"),
             Self::Park => f.write_str("park"),

@@ -6,7 +6,7 @@ use api::{Medium, Reason, names};
 
 use super::rebuild;
 use crate::{
-    Change, Entry, Founding, Hold, Member, Observation, Pod, Record, Response, Stage, Step, majority, step::Ruling,
+    Change, Entry, Founding, Hold, Member, Observation, Pod, Record, Response, Stage, Step, majority, recovery, step::Ruling,
 };
 
 /// A deleted cluster's objects normally go in seconds. After this long, their names are skipped instead.
@@ -47,11 +47,18 @@ pub(super) fn begin(seen: &Observation) -> Ruling {
     Step::write(&Record::blank(seen.wish.peer_urls.tls), Change::Found, |record| found(seen, record))
 }
 
-fn found(seen: &Observation, record: &mut Record) {
+/// A restore has one founder, the seed, and the others join it.
+pub(crate) fn found(seen: &Observation, record: &mut Record) {
     record.roster.iter_mut().for_each(|entry| entry.stage = Stage::Out);
     (record.peer_tls, record.tls) = (seen.wish.peer_urls.tls, None);
+    let restore = seen.wish.restore.clone().filter(|_| seen.wish.replicas > 0);
+    let founders = if restore.is_some() { 0 } else { seen.wish.replicas };
+    match restore {
+        Some(restore) => recovery::sow(seen, record, recovery::Source::Snapshot(Box::new(restore)), None),
+        None => record.seeding = None,
+    }
     let free = (record.next_serial..u32::MAX).map(|serial| (serial, names::member(&seen.wish.name, serial)));
-    for (serial, name) in free.filter(|(_, name)| seen.member(name).is_none()).take(seen.wish.replicas) {
+    for (serial, name) in free.filter(|(_, name)| seen.member(name).is_none()).take(founders) {
         record.roster.push(Entry::new(name, Stage::Founder, seen.wish.medium, seen.wish.storage_class.clone()));
         record.next_serial = serial + 1;
     }

@@ -6,7 +6,7 @@ pub(crate) mod turn;
 
 use api::{Medium, Reason, Span, names};
 
-use crate::{Change, Decision, Entry, Hold, Observation, Stage, Step, gate, step::Ruling, upgrade};
+use crate::{Change, Decision, Entry, Hold, Observation, Stage, Step, gate, recovery, step::Ruling, upgrade};
 
 /// The order of the rules is the policy.
 pub fn next(seen: &Observation) -> Decision {
@@ -16,8 +16,18 @@ pub fn next(seen: &Observation) -> Decision {
     if !seen.recorded || seen.record.retired {
         return Decision::first([&(|| formation::begin(seen)) as &dyn Fn() -> Ruling]);
     }
+    if let Some(seeding) = &seen.record.seeding {
+        return Decision::first([
+            &(|| recovery::fence(seen)) as &dyn Fn() -> Ruling,
+            &|| recovery::advance(seen, seeding),
+            &|| create_members(seen),
+            &|| clear_away(seen),
+        ]);
+    }
     Decision::first([
         &(|| formation::complete(seen)) as &dyn Fn() -> Ruling,
+        &|| recovery::fence(seen),
+        &|| recovery::begin(seen),
         &|| park(seen),
         &|| create_members(seen),
         &|| grow(seen),
@@ -26,13 +36,15 @@ pub fn next(seen: &Observation) -> Decision {
         &|| prune_kept_volumes(seen),
         &|| finish_heals(seen),
         &|| track_version(seen),
+        &|| recovery::ask(seen),
     ])
 }
 
 /// The members whose places `newcomer` may take, so that its spread rules ignore them.
 pub fn making_way<'a>(seen: &'a Observation, newcomer: &str) -> Vec<&'a str> {
     let predecessor = seen.record.entry(newcomer).and_then(|entry| entry.succeeds.as_ref());
-    let stays = |name| Some(name) != predecessor && turn::staying(seen).any(|member| member.name == *name);
+    let is_seed = seen.record.seeding.as_ref().is_some_and(|seeding| seeding.member == newcomer);
+    let stays = |name| !is_seed && Some(name) != predecessor && turn::staying(seen).any(|member| member.name == *name);
     let others = seen.members.iter().filter(|member| member.pod.is_some() && member.name != newcomer);
     others.filter(|member| !stays(&member.name)).map(|member| member.name.as_str()).collect()
 }
@@ -121,7 +133,7 @@ fn clear_away(seen: &Observation) -> Ruling {
 }
 
 fn prune_kept_volumes(seen: &Observation) -> Ruling {
-    let kept = seen.members.iter().filter(|member| member.volume.as_ref().is_some_and(|it| it.kept && !it.terminating));
+    let kept = seen.members.iter().filter(|member| member.volume.as_ref().is_some_and(|it| it.kept && !it.replaced && !it.terminating));
     let bound = usize::try_from(seen.wish.self_heal.keep_corrupt_volumes).unwrap_or(0);
     Ok(kept.rev().skip(bound).find_map(|member| gate::may_delete_data(seen, member)).map(Step::DeleteVolume))
 }

@@ -8,7 +8,7 @@ mod serving;
 
 use api::Reason;
 
-use crate::{Decision, Observation, Stage, Step, step::Ruling};
+use crate::{Decision, Observation, Stage, Step, recovery::Source, step::Ruling};
 
 /// The order of the rules is the policy.
 pub fn next(seen: &Observation, name: &str) -> Decision {
@@ -36,6 +36,12 @@ pub fn next(seen: &Observation, name: &str) -> Decision {
     }
     if entry.stage == Stage::Out {
         return Decision { step: leave::clean_up(seen, member, entry), hold: None };
+    }
+    if let Some(seeding) = &seen.record.seeding {
+        // An old member gets its Pod back, since a quorum that returns is better than any recovery.
+        let is_read = matches!(&seeding.source, Source::Volume { member, .. } if member == name);
+        let may_return = entry.stage == Stage::Revoked && !is_read;
+        return Decision::first([&(|| if may_return { repair::provide(seen, member, entry) } else { Ok(None) }) as &dyn Fn() -> Ruling]);
     }
     Decision::first([
         &(|| join::revoke(seen, member, entry)) as &dyn Fn() -> Ruling,

@@ -3,7 +3,7 @@
 use api::Reason;
 
 use super::disrupt;
-use crate::{Entry, Member, Observation, Stage, Step, Ticket, step::Ruling};
+use crate::{Entry, Member, Observation, Stage, Step, Ticket, recovery, step::Ruling};
 
 /// Each run of the container is vouched for anew, since it may have started over someone else's data.
 pub(super) fn close(seen: &Observation, member: &Member) -> Ruling {
@@ -26,6 +26,8 @@ pub(super) fn open(seen: &Observation, member: &Member, entry: &Entry) -> Ruling
         && pod.ticket.as_ref().is_some_and(Ticket::is_revoked)
         && seen.is_voter(member)
         && seen.is_healthy(member);
-    let opens = is_fit && !could_found_again && !disrupt::is_under_way(seen, member);
+    // The Service never holds members of two clusters.
+    let is_alone = recovery::unfenced(seen).next().is_none();
+    let opens = is_fit && is_alone && !could_found_again && !disrupt::is_under_way(seen, member);
     Ok(opens.then(|| Step::SetServing(member.name.clone(), true)))
 }

@@ -62,6 +62,8 @@ fn available(seen: &Observation, hold: Option<&Hold>, ready: usize) -> Verdict {
         no(hold.reason, &hold.message)
     } else if seen.record.parked || (seen.wish.replicas == 0 && !seen.record.is_formed()) {
         no(Reason::Parked, "spec.replicas is 0")
+    } else if let Some(seeding) = seen.record.seeding.as_ref().filter(|_| !seen.record.is_formed()) {
+        no(Reason::Restoring, &format!("{} is not restored yet", seeding.source))
     } else if !seen.record.is_formed() || seen.record.retired {
         no(Reason::Forming, "the founders have not formed a cluster yet")
     } else if seen.membership.is_some() && ready > 0 {
@@ -86,7 +88,7 @@ fn available(seen: &Observation, hold: Option<&Hold>, ready: usize) -> Verdict {
 /// The worst thing that is wrong.
 fn trouble(seen: &Observation, hold: Option<&Hold>, available: &Verdict, holds: &[(&Member, Hold)]) -> Option<Said> {
     use Reason::*;
-    let is_routine = |reason| matches!(reason, Forming | Suspended | QuorumLost | CertificatePending);
+    let is_routine = |reason| matches!(reason, Forming | Restoring | AwaitingTimeout | Suspended | QuorumLost | CertificatePending);
     if let Some(hold) = hold.filter(|hold| !is_routine(hold.reason)) {
         return Some((hold.reason, hold.message.clone()));
     }
@@ -123,6 +125,10 @@ fn work(seen: &Observation) -> Option<Said> {
     if wanted == 0 {
         let is_stopping = !seen.recorded || seen.members.iter().any(|member| member.pod.is_some());
         return is_stopping.then(|| (Reason::ScalingDown, "the members' Pods are being stopped".into()));
+    }
+    if let Some(seeding) = &seen.record.seeding {
+        let reason = if seen.record.is_formed() { Reason::Recovering } else { Reason::Restoring };
+        return Some((reason, format!("{} is being made from {}", seeding.member, seeding.source)));
     }
     if !seen.record.is_formed() || seen.record.retired {
         return Some((Reason::Forming, format!("{wanted} founders are starting")));

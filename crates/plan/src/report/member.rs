@@ -74,6 +74,8 @@ pub(super) fn state(seen: &Observation, member: &Member, entry: &Entry) -> (Reas
         return (fault.reason, fault.detail.clone());
     } else if claim.is_some() {
         (Reason::Restarting, "it is out of service, ahead of the end of its Pod")
+    } else if entry.stage == Stage::Seed {
+        (Reason::Restoring, "it is to found the cluster on restored data")
     } else if !seen.record.is_formed() {
         (Reason::Forming, "the founders have not formed a cluster yet")
     } else if is_held {

@@ -16,6 +16,13 @@ fn warning(reason: &'static str, message: String) -> Option<Note> {
 pub fn note(seen: &Observation, step: &Step) -> Option<Note> {
     match step {
         Step::Write(record, change) => written(record, change),
+        Step::CreatePod(name, _) if seen.record.seeding.as_ref().is_some_and(|it| it.member == *name) => None,
+        Step::Fence(name) => normal("Fenced", format!("Took {name}, of the replaced cluster, out of the Services")),
+        Step::AskRecovery { from_snapshot } => {
+            let source = if *from_snapshot { "the newest snapshot" } else { "the most advanced survivor" };
+            let message = format!("spec.selfHeal.recoverQuorumAfter has passed without quorum: recovering from {source}");
+            warning("RecoveryRequested", message)
+        }
         Step::CreatePod(name, Some(_)) => normal("PodCreated", format!("Gave {name} a new Pod over its own volume")),
         Step::CorrectInPlace(name) => {
             normal("CorrectedInPlace", format!("Gave {name} the spec's image and resources in place, to keep its data"))
@@ -46,6 +53,24 @@ pub fn note(seen: &Observation, step: &Step) -> Option<Note> {
 fn written(record: &Record, change: &Change) -> Option<Note> {
     let names = || record.active().map(|entry| entry.name.as_str()).collect::<Vec<_>>().join(", ");
     match change {
+        Change::Found if record.seeding.is_some() => {
+            normal("Founding", format!("Founding a cluster on {}", record.seeding.as_ref()?.source))
+        }
+        Change::Sow(why) => {
+            let (seeding, again) = (record.seeding.as_ref()?, why.as_ref().map(|why| format!(" again, as {why},")));
+            let (again, source, may_lose) = (again.unwrap_or_default(), &seeding.source, &seeding.may_lose);
+            warning(Reason::Recovering.as_str(), format!("Recovering{again} from {source}. May be lost: {may_lose}"))
+        }
+        Change::Restored | Change::Setback => None,
+        Change::CallOff(why) => normal("RecoveryCalledOff", format!("The recovery is called off, as {why}")),
+        Change::TakeOver(_) => {
+            let (origin, id) = (record.origin.as_ref()?, record.cluster_id?);
+            let said = format!("from {}, with ID {id}, at revision {}", origin.source, origin.revision);
+            match origin.replaced {
+                Some(old) => warning(Reason::Recovered.as_str(), format!("Cluster {old} is replaced by one {said}")),
+                None => normal("Restored", format!("The cluster has formed {said}")),
+            }
+        }
         Change::Found => normal("Founding", format!("Founding a cluster of [{}]", names())),
         Change::Refound(why) => {
             normal("Refounding", format!("Founding again with [{}], as the cluster had not formed and {why}", names()))
