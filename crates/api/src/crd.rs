@@ -1,10 +1,10 @@
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
-use crate::{EtcdCluster, EtcdMember, EtcdUser, names::MAX_CLUSTER_NAME};
+use crate::{EtcdCluster, EtcdMember, EtcdSnapshot, EtcdSnapshotSchedule, EtcdUser, names::MAX_CLUSTER_NAME};
 
 /// The CustomResourceDefinitions, each with the plural name of its resource.
-pub fn crds() -> [(&'static str, Value); 3] {
+pub fn crds() -> [(&'static str, Value); 5] {
     let mut cluster = json!(EtcdCluster::crd());
     let root = &mut cluster["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
     root["properties"]["spec"]["default"] = json!({});
@@ -24,12 +24,19 @@ pub fn crds() -> [(&'static str, Value); 3] {
     ]);
     let mut user = json!(EtcdUser::crd());
     user["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["x-kubernetes-validations"] = crate::user::rules();
-    [("etcdclusters", cluster), ("etcdmembers", json!(EtcdMember::crd())), ("etcdusers", user)].map(
-        |(plural, mut crd)| {
-            tidy(&mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]);
-            (plural, crd)
-        },
-    )
+    let mut schedule = json!(EtcdSnapshotSchedule::crd());
+    schedule["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["x-kubernetes-validations"] = crate::schedule::rules();
+    let all = [
+        ("etcdclusters", cluster),
+        ("etcdmembers", json!(EtcdMember::crd())),
+        ("etcdusers", user),
+        ("etcdsnapshots", json!(EtcdSnapshot::crd())),
+        ("etcdsnapshotschedules", schedule),
+    ];
+    all.map(|(plural, mut crd)| {
+        tidy(&mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]);
+        (plural, crd)
+    })
 }
 
 fn tidy(schema: &mut Value) {

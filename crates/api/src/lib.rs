@@ -7,6 +7,7 @@
 mod auth;
 mod cluster;
 mod crd;
+mod location;
 mod member;
 pub mod names;
 mod network_policy;
@@ -14,7 +15,9 @@ mod options;
 mod pod;
 mod quantity;
 mod reason;
+mod schedule;
 mod self_heal;
+mod snapshot;
 mod span;
 mod status;
 mod storage;
@@ -25,13 +28,19 @@ mod version;
 pub use auth::Auth;
 pub use cluster::{ClientService, EtcdCluster, EtcdClusterSpec, ExtraMetadata, ServiceType};
 pub use crd::crds;
+pub use location::{Azure, Gcs, Location, Pvc, S3, ServerSideEncryption, StoredSnapshot};
 pub use member::{EtcdMember, EtcdMemberSpec, Overrides};
 pub use network_policy::NetworkPolicyOptions;
 pub use options::{CompactionMode, LogLevel, Options};
 pub use pod::{Image, PodOptions, PullPolicy, Resources};
 pub use quantity::Quantity;
 pub use reason::Reason;
+pub use schedule::{EtcdSnapshotSchedule, EtcdSnapshotScheduleSpec, EtcdSnapshotScheduleStatus, Retention};
 pub use self_heal::SelfHeal;
+pub use snapshot::{
+    Compression, Encryption, EtcdSnapshot, EtcdSnapshotSpec, EtcdSnapshotStatus, LastBackup, SnapshotOptions,
+    SnapshotPhase, SnapshotProgress, SnapshotStage,
+};
 pub use span::Span;
 pub use status::{EtcdClusterStatus, EtcdMemberStatus, Heal, HealAction, Phase, Role, condition};
 pub use storage::{Medium, Storage, WhenDeleted};

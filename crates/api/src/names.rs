@@ -9,6 +9,11 @@ pub const MEMBER_LABEL: &str = "etcd-operator.rs/member";
 pub const USER_LABEL: &str = "etcd-operator.rs/user";
 /// On the Pod of a Job that works on a cluster, which the NetworkPolicy admits. The value is the cluster's name.
 pub const JOB_LABEL: &str = "etcd-operator.rs/job-for";
+/// On the Job that takes an EtcdSnapshot, and on its Pod. The value is the EtcdSnapshot's UID.
+pub const SNAPSHOT_LABEL: &str = "etcd-operator.rs/snapshot-uid";
+/// On an EtcdSnapshot that a schedule made: the schedule's name, and its UID.
+pub const SCHEDULE_LABEL: &str = "etcd-operator.rs/schedule";
+pub const SCHEDULE_UID_LABEL: &str = "etcd-operator.rs/schedule-uid";
 pub const MANAGED_BY_LABEL: &str = "app.kubernetes.io/managed-by";
 /// On the PVC of a replaced member that is kept for inspection. The value is the cause.
 pub const KEPT_LABEL: &str = "etcd-operator.rs/kept";

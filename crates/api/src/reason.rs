@@ -189,6 +189,38 @@ reasons! {
     AuthDisabled => "authdisabled",
     /// The operator does not hold the CA that would sign the user's certificate.
     CannotIssue => "cannotissue",
+
+    // Snapshots and their storage.
+    /// The snapshot is being written or verified.
+    TakingSnapshot,
+    /// The snapshot is stored, and its checksum verified.
+    SnapshotStored,
+    /// The schedule takes snapshots as they fall due.
+    Scheduled,
+    /// A change of version waits for a snapshot.
+    AwaitingSnapshot => "awaitingsnapshot",
+    /// No member can give a snapshot, or the one that did stopped halfway.
+    NoSnapshotSource => "nosnapshotsource",
+    /// The storage does not accept the credentials, or they do not allow the request.
+    StorageAccessDenied => "storageaccessdenied",
+    /// The bucket does not exist.
+    BucketNotFound => "bucketnotfound",
+    /// The volume or the bucket has no room for the file.
+    StorageFull => "storagefull",
+    /// The storage cannot be reached, or answers with an error.
+    StorageUnavailable => "storageunavailable",
+    /// There is no file under the key.
+    SnapshotNotFound => "snapshotcorrupt",
+    /// The file is not a whole etcd snapshot.
+    SnapshotCorrupt => "snapshotcorrupt",
+    /// The file is encrypted, and no identity at hand opens it.
+    CannotDecrypt => "snapshotcorrupt",
+    /// The Job's Pod cannot start.
+    JobStuck => "jobstuck",
+    /// The Job ended without saying why, or ran out of time.
+    JobFailed => "jobstuck",
+    /// The schedule's older snapshots could not be deleted.
+    RetentionFailed => "storageaccessdenied",
 }
 
 impl fmt::Display for Reason {

@@ -1,0 +1,116 @@
+//! What a Pod needs to reach a location. Secrets arrive as variables: the kubelet names a missing one in the Pod's
+//! status, which it does not do for a volume.
+
+use std::collections::BTreeMap;
+
+use api::{Location, StoredSnapshot};
+use serde_json::{Value, json};
+
+pub const VOLUME_MOUNT: &str = "/var/lib/etcd-snapshots";
+/// The key of an age identity in its Secret, and the variable that it becomes.
+pub const IDENTITY_KEY: &str = "identity";
+pub const IDENTITY_VARIABLE: &str = "SNAPSHOT_AGE_IDENTITY";
+pub(crate) const CA_VARIABLE: &str = "SNAPSHOT_STORAGE_CA";
+
+/// Environment variables, or what stands in for them outside a Pod.
+#[derive(Clone, Default)]
+pub struct Variables(pub BTreeMap<String, String>);
+
+impl Variables {
+    pub fn from_environment() -> Self {
+        let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        };
+        Self(std::env::vars_os().filter_map(text).collect())
+    }
+
+    /// Without the newline that a Secret made from a file ends in.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    /// Trusts these PEM certificates, and no others, for the endpoint.
+    pub fn trust(&mut self, pem: String) {
+        self.0.insert(CA_VARIABLE.into(), pem);
+    }
+}
+
+/// A variable that is filled from a Secret.
+pub struct SecretVariable<'a> {
+    pub name: &'static str,
+    pub secret: &'a str,
+    pub key: &'static str,
+    pub optional: bool,
+}
+
+impl SecretVariable<'_> {
+    /// As an entry of a container's `env`.
+    pub fn to_env(&self) -> Value {
+        let source = json!({"name": self.secret, "key": self.key, "optional": self.optional});
+        json!({"name": self.name, "valueFrom": {"secretKeyRef": source}})
+    }
+}
+
+pub fn secret_variables(location: &Location) -> Vec<SecretVariable<'_>> {
+    let keys: &[(&str, bool)] = match location {
+        Location { s3: Some(_), .. } => {
+            &[("AWS_ACCESS_KEY_ID", false), ("AWS_SECRET_ACCESS_KEY", false), ("AWS_SESSION_TOKEN", true)]
+        }
+        Location { gcs: Some(_), .. } => &[("GOOGLE_SERVICE_ACCOUNT_KEY", false)],
+        Location { azure: Some(_), .. } => &[("AZURE_STORAGE_ACCOUNT_KEY", true), ("AZURE_STORAGE_SAS_TOKEN", true)],
+        _ => return Vec::new(),
+    };
+    let credentials = location.credentials_secret.iter().flat_map(|secret| {
+        keys.iter().map(move |&(key, optional)| SecretVariable { name: key, secret, key, optional })
+    });
+    let ca = location.ca_secret.as_deref();
+    let ca = ca.map(|secret| SecretVariable { name: CA_VARIABLE, secret, key: "ca.crt", optional: false });
+    credentials.chain(ca).collect()
+}
+
+/// Parts of a Pod's manifest.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PodNeeds {
+    /// Of the container.
+    pub env: Vec<Value>,
+    pub mounts: Vec<Value>,
+    /// Of the Pod.
+    pub volumes: Vec<Value>,
+    pub service_account_name: Option<String>,
+    pub labels: BTreeMap<String, String>,
+}
+
+impl PodNeeds {
+    pub fn to_write(location: &Location) -> Self {
+        Self::of(location, false)
+    }
+
+    pub fn to_list(location: &Location) -> Self {
+        Self::of(location, true)
+    }
+
+    pub fn to_read(snapshot: &StoredSnapshot) -> Self {
+        let mut needs = Self::of(&snapshot.location, true);
+        needs.env.extend(snapshot.identity_secret.as_deref().map(|secret| {
+            SecretVariable { name: IDENTITY_VARIABLE, secret, key: IDENTITY_KEY, optional: false }.to_env()
+        }));
+        needs
+    }
+
+    fn of(location: &Location, read_only: bool) -> Self {
+        let mut needs = Self {
+            env: secret_variables(location).iter().map(SecretVariable::to_env).collect(),
+            service_account_name: location.service_account_name.clone(),
+            ..Self::default()
+        };
+        if let Some(pvc) = &location.pvc {
+            let claim = json!({"claimName": pvc.claim_name, "readOnly": read_only});
+            needs.volumes.push(json!({"name": "snapshots", "persistentVolumeClaim": claim}));
+            needs.mounts.push(json!({"name": "snapshots", "mountPath": VOLUME_MOUNT, "readOnly": read_only}));
+        }
+        if location.azure.is_some() && location.credentials_secret.is_none() {
+            needs.labels.insert("azure.workload.identity/use".into(), "true".into());
+        }
+        needs
+    }
+}
