@@ -55,6 +55,21 @@ pub struct EtcdMemberSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 64))]
     pub restart_requested_at: Option<String>,
+    /// Set this to a new value to defragment the member's database. It is out of the client Service meanwhile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 64))]
+    pub defrag_requested_at: Option<String>,
+    /// Set this to a new value to make the member the leader, once. A later election may choose another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 64))]
+    pub leader_requested_at: Option<String>,
+    /// The name of a node to move to. A member that cannot take its data there gets a successor on that node.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 253))]
+    pub move_to_node: Option<String>,
+    /// Makes this member the next to go when spec.replicas is lowered. By itself it removes nothing.
+    #[serde(default)]
+    pub remove_first: bool,
 }
 
 /// Each field that is set takes the place of the cluster's.

@@ -2,7 +2,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Medium, TlsStatus};
+use crate::{Medium, Requests, TlsStatus};
 
 /// The types of the conditions.
 pub mod condition {
@@ -112,6 +112,9 @@ pub struct EtcdMemberStatus {
     pub db_size: Option<String>,
     /// Why the member is not ready. Absent while it is.
     pub reason: Option<String>,
+    /// What has become of each request in the spec.
+    #[serde(default)]
+    pub requests: Requests,
     /// Ready and Waiting.
     #[serde(default)]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]

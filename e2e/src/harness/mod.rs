@@ -14,6 +14,7 @@ mod report;
 pub mod runner;
 mod scenario;
 mod scratch;
+mod steady;
 mod wait;
 mod writer;
 

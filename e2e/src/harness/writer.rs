@@ -42,6 +42,11 @@ impl Writer {
         .await
     }
 
+    /// What the keys of this writer, and no others, begin with.
+    pub(super) fn prefix(&self) -> String {
+        self.writes.lock().prefix.clone()
+    }
+
     pub fn stop(self) -> Writes {
         self.writes.lock().clone()
     }

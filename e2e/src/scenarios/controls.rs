@@ -14,14 +14,14 @@ pub fn scenarios() -> Vec<Scenario> {
 
 async fn controls(ctx: Ctx) -> Result<()> {
     let cluster = ctx.form(json!({})).await?;
-    let (writer, before) = (cluster.writer().await?, ids(&cluster).await?);
+    let (client, before) = (cluster.steady_client().await?, ids(&cluster).await?);
     let (members, claims) = (cluster.ready().await?, uids::<PersistentVolumeClaim>(&cluster).await?);
     pause(&cluster, &members[0], &members[1]).await?;
     restart_once_unsuspended(&cluster, &members[1]).await?;
     override_resources(&cluster, &members[2]).await?;
     ensure!(ids(&cluster).await? == before, "etcd's membership changed");
     untouched::<PersistentVolumeClaim>(&cluster, &claims).await?;
-    cluster.verify(writer).await
+    cluster.verify_steady(client).await
 }
 
 async fn pause(cluster: &Cluster, first: &str, second: &str) -> Result<()> {

@@ -17,7 +17,7 @@ pub fn scenarios() -> Vec<Scenario> {
 
 async fn successor_first(ctx: Ctx) -> Result<()> {
     let cluster = ctx.form(json!({})).await?;
-    let writer = cluster.writer().await?;
+    let client = cluster.steady_client().await?;
     let (leader, followers) = cluster.roles().await?;
     let is_safe = || async {
         // Cheaper than asking etcd, and enough for as long as the member is in service.
@@ -36,7 +36,7 @@ async fn successor_first(ctx: Ctx) -> Result<()> {
     ctx.event(&leader, "LeadershipMoved").await?;
     ctx.gone::<Pod>(&leader).await?;
     ctx.gone::<PersistentVolumeClaim>(&leader).await?;
-    cluster.verify(writer).await
+    cluster.verify_steady(client).await
 }
 
 /// Pod options that allow one member on each of the first `count` nodes, and none elsewhere.
@@ -61,16 +61,16 @@ async fn no_room(ctx: Ctx) -> Result<()> {
 async fn one_of_three_goes_first(ctx: &Ctx) -> Result<()> {
     let cluster = ctx.create("three", json!({"pod": seats("three", 3)})).await?;
     let member = cluster.ready().await?.remove(0);
-    let writer = cluster.writer().await?;
+    let client = cluster.steady_client().await?;
     ctx.delete::<EtcdMember>(&member).await?;
     cluster.ready_without(&member).await?;
-    cluster.verify(writer).await
+    cluster.verify_steady(client).await
 }
 
 async fn a_lone_member_stays(ctx: &Ctx) -> Result<()> {
     let cluster = ctx.create("lone", json!({"replicas": 1, "pod": seats("lone", 1)})).await?;
     let member = cluster.ready().await?.remove(0);
-    let (writer, pod) = (cluster.writer().await?, cluster.pod_uid(&member).await?);
+    let (client, pod) = (cluster.steady_client().await?, cluster.pod_uid(&member).await?);
     let keeps_its_pod = || async {
         ensure!(uids::<Pod>(&cluster).await?.get(&member) == Some(&pod), "its Pod is gone");
         Ok(())
@@ -78,9 +78,9 @@ async fn a_lone_member_stays(ctx: &Ctx) -> Result<()> {
     ctx.delete::<EtcdMember>(&member).await?;
     let waits = cluster.member_reports(&member, WAITING, "True", Reason::NoRoom);
     during("the only voter stays", keeps_its_pod, waits).await?;
-    writer.progress().await?;
+    client.progress().await?;
 
     cluster.patch(json!({"pod": seats("lone", 2)})).await?;
     cluster.ready_without(&member).await?;
-    cluster.verify(writer).await
+    cluster.verify_steady(client).await
 }

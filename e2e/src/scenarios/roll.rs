@@ -17,7 +17,7 @@ pub fn scenarios() -> Vec<Scenario> {
 
 async fn roll(ctx: Ctx, medium: Medium) -> Result<()> {
     let cluster = ctx.form(json!({"storage": {"medium": medium}})).await?;
-    let (writer, before) = (cluster.writer().await?, ids(&cluster).await?);
+    let (client, before) = (cluster.steady_client().await?, ids(&cluster).await?);
 
     let variable = json!({"name": "GOMAXPROCS", "value": "2"});
     cluster.patch(json!({"pod": {"env": [variable]}})).await?;
@@ -42,5 +42,5 @@ async fn roll(ctx: Ctx, medium: Medium) -> Result<()> {
         Medium::Memory => after.keys().all(|name| !before.contains_key(name)),
     };
     ensure!(is_right, "{before:x?} became {after:x?}");
-    cluster.verify(writer).await
+    cluster.verify_steady(client).await
 }

@@ -33,6 +33,7 @@ pub(super) async fn write(context: &Context, sight: &Sight, name: &str, hold: Op
         medium: entry.map(|entry| entry.medium),
         db_size: status.map(|status| human_size(status.db_size)).or(before.db_size.clone()),
         reason: (report.ready.status != Some(true)).then(|| report.ready.reason.to_string()),
+        requests: before.requests.clone(),
         conditions: conditions::build(&before.conditions, object.metadata.generation, verdicts),
     };
     conditions::write(&context.kubernetes, object, &before, &after).await?;
