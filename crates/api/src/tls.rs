@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
@@ -42,8 +44,17 @@ pub struct Tls {
 }
 
 impl Tls {
-    pub const LEAST_CERTIFICATE_LIFETIME: Span = Span::from_secs(10);
-    pub const LEAST_CA_LIFETIME: Span = Span::from_secs(60);
+    const LEAST_CERTIFICATE_LIFETIME: Span = Span::from_secs(10);
+    const LEAST_CA_LIFETIME: Span = Span::from_secs(60);
+
+    /// No less than the schema allows, whatever the API server has stored.
+    pub fn certificate_lifetime(&self) -> Duration {
+        self.certificate_lifetime.0.max(Self::LEAST_CERTIFICATE_LIFETIME.0)
+    }
+
+    pub fn ca_lifetime(&self) -> Duration {
+        self.ca_lifetime.0.max(Self::LEAST_CA_LIFETIME.0)
+    }
 
     /// The Secrets of the user's own that the spec names.
     pub fn user_secrets(&self) -> impl Iterator<Item = &str> {

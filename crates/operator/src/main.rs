@@ -16,6 +16,7 @@ mod pki;
 mod probe;
 mod refusals;
 mod run;
+mod secret;
 mod settings;
 mod watch;
 

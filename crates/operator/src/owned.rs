@@ -40,6 +40,11 @@ pub fn is_leftover(meta: &ObjectMeta, cluster: &EtcdCluster) -> bool {
     })
 }
 
+/// The object has the cluster's labels, and is not an earlier cluster's.
+pub fn belongs_to(meta: &ObjectMeta, cluster: &EtcdCluster) -> bool {
+    is_ours(meta, &cluster.name_any()) && !is_leftover(meta, cluster)
+}
+
 fn is_our_kind(owner: &OwnerReference) -> bool {
     owner.api_version.starts_with("etcd-operator.rs/")
 }

@@ -1,7 +1,7 @@
 //! The certificate in an EtcdUser's Secret.
 
 use anyhow::Result;
-use api::{Tls, names};
+use api::names;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
@@ -27,7 +27,7 @@ pub(super) fn fields(pass: &Pass, account: &Account, has: Option<&Secret>) -> Re
     let (cluster, now) = (pass.cluster, Timestamp::now());
     let mut fields = Vec::from_iter(pass.ca.bundle.clone().map(|bundle| ("ca.crt", bundle)));
     let subject = account.subject(names::client_name(&cluster.name_any(), &cluster.namespace().unwrap_or_default()));
-    let life = Life::starting(now, cluster.spec.tls.certificate_lifetime.0.max(Tls::LEAST_CERTIFICATE_LIFETIME.0));
+    let life = Life::starting(now, cluster.spec.tls.certificate_lifetime());
     if let Some(signer) = &pass.ca.signer
         && is_due(has.and_then(|secret| leaf(pass, secret)).as_ref(), &subject, &signer.authority.ca, life, now)
     {

@@ -15,7 +15,7 @@ use super::{Pass, certificate, random};
 use crate::{
     context::Context,
     kubernetes::{Failure, Outcome, Unchanged},
-    owned,
+    owned, secret,
 };
 
 const PASSWORD: &str = "password";
@@ -28,14 +28,10 @@ pub(super) struct Issued {
 
 impl Issued {
     pub(super) fn password(&self, account: &Account) -> Result<Option<&str>, Hold> {
-        let password = || check_password(field(&self.secret, PASSWORD), &self.secret.name_any());
+        let password =
+            || check_password(secret::bytes(&self.secret, PASSWORD).unwrap_or_default(), &self.secret.name_any());
         (account.credential == Credential::Password).then(password).transpose()
     }
-}
-
-/// Empty if there is no such field.
-fn field<'a>(secret: &'a Secret, key: &str) -> &'a [u8] {
-    secret.data.as_ref().and_then(|data| data.get(key)).map_or(&[], |value| &value.0)
 }
 
 fn labels(user: &EtcdUser) -> BTreeMap<String, String> {
@@ -60,12 +56,12 @@ pub(super) fn read(context: &Context, user: &EtcdUser) -> Option<Issued> {
 /// The fields that `has` lacks, or has wrong.
 fn changes(pass: &Pass, account: &Account, has: Option<&Secret>) -> Outcome<BTreeMap<&'static str, ByteString>> {
     let (mut wanted, present) =
-        (certificate::fields(pass, account, has)?, |key| has.map_or(&[][..], |it| field(it, key)));
+        (certificate::fields(pass, account, has)?, |key| has.and_then(|it| secret::bytes(it, key)));
     wanted.push(("username", account.user.clone()));
-    if account.credential == Credential::Password && present(PASSWORD).is_empty() {
+    if account.credential == Credential::Password && present(PASSWORD).is_none() {
         wanted.push((PASSWORD, random::secret()?));
     }
-    let differing = wanted.into_iter().filter(|(key, value)| present(key) != value.as_bytes());
+    let differing = wanted.into_iter().filter(|(key, value)| present(key) != Some(value.as_bytes()));
     Ok(differing.map(|(key, value)| (key, ByteString(value.into()))).collect())
 }
 

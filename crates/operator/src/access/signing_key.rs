@@ -32,11 +32,11 @@ const MOST_TTL: Duration = Duration::from_secs(3650 * 24 * 3600);
 pub fn secret(caches: &Caches, cluster: &EtcdCluster) -> Option<Arc<Secret>> {
     let name = cluster.name_any();
     let found = caches.secrets.get(&cluster.namespace()?, &names::signing_key_secret(&name));
-    found.filter(|it| owned::is_ours(&it.metadata, &name) && !owned::is_leftover(&it.metadata, cluster))
+    found.filter(|it| owned::belongs_to(&it.metadata, cluster))
 }
 
 fn key(secret: &Secret) -> Option<&[u8]> {
-    secret.data.as_ref()?.get(FIELD).map(|key| key.0.as_slice()).filter(|key| !key.is_empty())
+    crate::secret::bytes(secret, FIELD)
 }
 
 /// Tells one key from another. etcd reads its key only at start, so a new one takes new Pods.

@@ -57,8 +57,7 @@ pub(super) async fn run(pass: &Pass<'_>, sight: &Sight) -> Outcome {
 }
 
 fn is_prepared(pod: &Pod) -> bool {
-    let tls = pod_tls::of_arguments(pod, |_| Default::default());
-    signing_key::is_mounted(pod) && tls.client.is_some() && !tls.allow_plaintext
+    signing_key::is_mounted(pod) && pod_tls::of_pod(pod).is_some_and(|tls| tls.client.is_some() && !tls.allow_plaintext)
 }
 
 /// The cluster reconciler puts it in the status.

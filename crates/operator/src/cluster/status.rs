@@ -11,12 +11,12 @@ pub(super) async fn write(context: &Context, sight: &Sight, hold: Option<&Hold>,
         return Ok(());
     }
     let mut report = report::cluster(seen, hold.cloned().or_else(|| members_refusal(sight)).as_ref());
-    if let Some((reason, message)) = tls.work().filter(|_| !cluster.spec.suspend) {
+    if let Some((reason, message)) = tls.work() {
         report = report.with_work(reason, message);
     }
     let before = cluster.status.clone().unwrap_or_default();
     let auth_enabled = sight.memory.access.lock().is_on.unwrap_or(before.auth_enabled);
-    plan::access::amend(&mut report, cluster.spec.auth.enabled, auth_enabled, cluster.spec.suspend);
+    report = plan::access::amend(report, cluster.spec.auth.enabled, auth_enabled);
     let verdicts = [
         (condition::AVAILABLE, &report.available),
         (condition::READY, &report.ready),

@@ -42,7 +42,7 @@ pub(super) fn gather(context: &Context, objects: &Objects, memory: &Memory, roun
         let wanted_tls = record.as_ref().and_then(|it| it.tls_setup(&name)).map(|setup| pod_tls::digest(&setup));
         let tls = wanted_tls.or(has_tls).unwrap_or_default();
         let heard = pod.as_mut().and_then(|pod| {
-            pod.template.tls = has_tls.unwrap_or(tls);
+            pod.template.tls = has_tls.unwrap_or_default();
             pod.published = published.contains(&pod.uid);
             round.explain(&name, pod)
         });

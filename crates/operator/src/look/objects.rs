@@ -81,7 +81,7 @@ impl Objects {
 
     fn only_ours(mut self) -> Self {
         let (name, cluster) = (&self.key.name, &self.cluster);
-        self.record.take_if(|it| !owned::is_ours(&it.metadata, name) || owned::is_leftover(&it.metadata, cluster));
+        self.record.take_if(|it| !owned::belongs_to(&it.metadata, cluster));
         self.budget.take_if(|it| !owned::is_ours(&it.metadata, name));
         // A copy of a Pod, as `kubectl debug` makes, may carry the labels under another name.
         self.pods.retain(|pod| pod.labels().get(names::MEMBER_LABEL) == pod.metadata.name.as_ref());

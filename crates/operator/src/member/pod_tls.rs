@@ -11,7 +11,7 @@ use std::{
 use api::names::{self, CLIENT_PORT, PEER_PORT};
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
-use plan::tls::{Ca, Door, Port, Role, Setup, Trust, delivery::Receipt};
+use plan::tls::{Ca, Port, Role, Setup, delivery::Receipt};
 use serde_json::{Value, json};
 
 use crate::pki;
@@ -36,6 +36,7 @@ pub fn annotations(setup: &Setup) -> BTreeMap<String, String> {
     annotations
 }
 
+/// A Pod whose annotations cannot be read counts as outdated.
 pub fn of_pod(pod: &Pod) -> Option<Setup> {
     let mut setup: Setup = serde_json::from_str(pod.annotations().get(SETUP)?).ok()?;
     for port in Port::ALL {
@@ -47,18 +48,10 @@ pub fn of_pod(pod: &Pod) -> Option<Setup> {
     Some(setup)
 }
 
-/// For a Pod without the annotations, whose CAs are those of the Secrets that it mounts.
-pub fn of_arguments(pod: &Pod, mounted: impl Fn(Port) -> Trust) -> Setup {
-    let etcd = pod.spec.iter().flat_map(|spec| &spec.containers).find(|it| it.name == names::CONTAINER);
-    let has = |start: &str| etcd.iter().flat_map(|it| it.args.iter().flatten()).any(|arg| arg.starts_with(start));
-    let door = |port, ca_flag, name_flag| has(ca_flag).then(|| Door { trust: mounted(port), shared: has(name_flag) });
-    Setup {
-        peer: door(Port::Peer, "--peer-trusted-ca-file=", "--peer-cert-allowed-hostname="),
-        peer_https: has("--listen-peer-urls=https:"),
-        client_https: has("--cert-file="),
-        client: door(Port::Client, "--trusted-ca-file=", "--client-cert-allowed-hostname="),
-        allow_plaintext: has("--cert-file=") && has("--listen-client-urls=http:"),
-    }
+/// By its arguments, so that a Pod whose annotations were edited can still be asked, and so replaced.
+pub fn serves_https(pod: &Pod) -> bool {
+    let etcd = pod.spec.iter().flat_map(|spec| &spec.containers).filter(|it| it.name == names::CONTAINER);
+    etcd.flat_map(|it| it.args.iter().flatten()).any(|arg| arg.starts_with("--cert-file="))
 }
 
 /// To compare two setups by. It is never stored.
@@ -151,6 +144,8 @@ pub(super) fn volumes(setup: &Setup, cluster: &str) -> Vec<(Value, Value)> {
 
 #[cfg(test)]
 pub(super) mod tests {
+    use plan::tls::{Door, Trust};
+
     use super::*;
 
     fn trust() -> Trust {
@@ -178,7 +173,7 @@ pub(super) mod tests {
             let pod = json!({"metadata": {"annotations": annotations(&setup)}, "spec": {"containers": [etcd]}});
             let pod: Pod = serde_json::from_value(pod).unwrap();
             assert_eq!(of_pod(&pod).as_ref(), Some(&setup));
-            assert_eq!(of_arguments(&pod, |_| trust()), setup);
+            assert_eq!(serves_https(&pod), setup.client_https);
         }
     }
 

@@ -122,8 +122,6 @@ impl<'a> Blueprint<'a> {
             "options": Options { quota_backend_bytes: None, log_level: self.log_level(), ..spec.options.clone() },
             "quota": self.quota(),
             "tmpfs": (self.medium == Medium::Memory).then(|| spec.storage.size.bytes()),
-            // TLS has a digest of its own. Taking this out would outdate every Pod.
-            "tls": {"peer": {"mode": "Managed"}, "client": {"mode": "Managed", "requireCertificate": true}},
             "pull": (spec.image.pull_policy, self.pull_secrets()),
             "restart": self.member.and_then(|member| member.spec.restart_requested_at.as_ref()),
         });

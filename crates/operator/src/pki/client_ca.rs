@@ -8,10 +8,10 @@ use super::{
     Keyring,
     certificates::{self, Pair},
     read,
-    shelf::{Keys, authority_of, field, pair_in},
+    shelf::{Keys, authority_of, pair_in},
 };
 use crate::{
-    owned,
+    owned, secret,
     watch::{Caches, Key},
 };
 
@@ -46,7 +46,7 @@ impl ClientCa {
         let served = secret(Role::Server.secret(&key.name)).and_then(|server| pair_in(&server, "tls"));
         Self {
             server_name: served.and_then(|pair| keyring.reader.leaf(&pair, &[]).ok()).map(|leaf| leaf.common_name),
-            bundle: field(&client, "ca.crt").map(String::from),
+            bundle: secret::text(&client, "ca.crt").map(String::from),
             signer: signers.into_iter().find(|it| leaf.as_ref().is_some_and(|leaf| leaf.is_from(&it.authority.ca))),
             operator_name: leaf.map(|leaf| leaf.common_name),
         }

@@ -42,7 +42,7 @@ use crate::{
     watch::named::Followed,
 };
 
-/// A look, then Pods, CAs, certificates, the record and what is left over, with room for lost races.
+/// A look, then CAs, certificates, the record and what is left over, with room for lost races.
 const MOST_ROUNDS: usize = 10;
 
 /// What the operator keeps in mind about one cluster's certificates.
@@ -147,9 +147,7 @@ fn situation(sight: &Sight, identity: &Identity, sources: &Sources, shelf: &Shel
     let (seen, record) = (&sight.seen, &sight.seen.record);
     let seats = Seat::all(seen, |name| {
         let pod = sight.objects.pod(name)?;
-        let setup =
-            pod_tls::of_pod(pod).unwrap_or_else(|| pod_tls::of_arguments(pod, |port| shelf.mounted_trust(port)));
-        Some((setup, pod_tls::receipt(pod)))
+        Some((pod_tls::of_pod(pod)?, pod_tls::receipt(pod)))
     });
     let stock = |port, source: &tls::Source| {
         let of_pods = seats.iter().filter_map(|seat| seat.setup.as_ref()?.door(port));

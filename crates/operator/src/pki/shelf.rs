@@ -18,18 +18,14 @@ use super::{
 use crate::{
     kubernetes::{Failure, Outcome},
     look::Sight,
-    owned,
+    owned, secret,
 };
 
 /// On a CA's Secret: the `rotationRequestedAt` that its newest CA was made for.
 pub const REQUEST: &str = "etcd-operator.rs/rotation-requested-at";
 
-pub fn field<'a>(secret: &'a Secret, key: &str) -> Option<&'a str> {
-    str::from_utf8(&secret.data.as_ref()?.get(key)?.0).ok().filter(|text| !text.is_empty())
-}
-
 pub fn pair_in(secret: &Secret, stem: &str) -> Option<Pair> {
-    let [certificate, key] = ["crt", "key"].map(|kind| field(secret, &format!("{stem}.{kind}")));
+    let [certificate, key] = ["crt", "key"].map(|kind| secret::text(secret, &format!("{stem}.{kind}")));
     Some(Pair { certificate: certificate?.into(), key: key?.into() })
 }
 
@@ -45,7 +41,7 @@ pub fn leaf_data(pair: &Pair, trust: &Trust) -> Value {
 pub fn ids(cluster: &str, secrets: &[Arc<Secret>]) -> Ids {
     let id = |role: Role| {
         let secret = secrets.iter().find(|secret| secret.name_any() == role.secret(cluster))?;
-        Some((role, read::id(&read::chain(field(secret, "tls.crt")?)?)))
+        Some((role, read::id(&read::chain(secret::text(secret, "tls.crt")?)?)))
     };
     Role::ALL.into_iter().filter_map(id).collect()
 }
@@ -68,7 +64,9 @@ impl Keys {
         Some(Self {
             newest: pair_in(secret, "tls").filter(can_sign)?,
             previous: pair_in(secret, "previous").filter(can_sign),
-            bridge: field(secret, "bridge.crt").and_then(read::chain).map(|it| it.iter().map(read::to_pem).collect()),
+            bridge: secret::text(secret, "bridge.crt")
+                .and_then(read::chain)
+                .map(|it| it.iter().map(read::to_pem).collect()),
             request: secret.annotations().get(REQUEST).cloned(),
         })
     }
@@ -131,7 +129,8 @@ impl Shelf {
         let mut contents = keyring.contents.lock();
         for role in Role::ALL {
             let secret = shelf.leaf_secret(role);
-            let is_blank = secret.is_some_and(|it| field(it, "tls.crt").or(field(it, "tls.key")).is_none());
+            let is_blank =
+                secret.is_some_and(|it| secret::text(it, "tls.crt").or(secret::text(it, "tls.key")).is_none());
             match secret.and_then(|it| pair_in(it, "tls")).filter(|pair| keyring.reader.leaf(pair, &[]).is_ok()) {
                 Some(pair) => drop(contents.leaves.insert(role, pair)),
                 // That is how it is left where clients need no certificate.
@@ -176,14 +175,8 @@ impl Shelf {
     }
 
     fn published(&self, port: Port) -> Trust {
-        let read = |role| read::authorities(field(self.leaf_secret(role)?, "ca.crt")?).ok();
+        let read = |role| read::authorities(secret::text(self.leaf_secret(role)?, "ca.crt")?).ok();
         read(port.caller()).or_else(|| read(port.listener())).into_iter().flatten().map(|it| it.ca).collect()
-    }
-
-    /// The `ca.crt` that Pods have mounted, even if its Secret has since been deleted.
-    pub fn mounted_trust(&self, port: Port) -> Trust {
-        let published = Some(self.published(port)).filter(|trust| !trust.is_empty());
-        published.unwrap_or_else(|| self.signers(port).into_iter().map(|it| it.ca).collect())
     }
 
     /// `trusted` are the CAs that the record and the Pods name.

@@ -10,8 +10,8 @@ use plan::{
     tls::{Identity, Offer, Port, Role, Source, vet},
 };
 
-use super::{cert_manager, certificates::Pair, read, shelf::field};
-use crate::{context::Context, look::Sight, owned};
+use super::{cert_manager, certificates::Pair, read};
+use crate::{context::Context, look::Sight, owned, secret};
 
 pub struct Sources {
     pub peer: Source,
@@ -112,10 +112,7 @@ impl Lookup<'_> {
         let (context, key, ca) = (self.context, &self.sight.objects.key, self.ca_secret().await?);
         let name = |role: Role| names::issued(&role.secret(&key.name));
         let found = |role, secret: Option<Arc<Secret>>| {
-            let is_ours = |it: &Arc<Secret>| {
-                owned::is_ours(&it.metadata, &key.name)
-                    && !owned::is_leftover(&it.metadata, &self.sight.objects.cluster)
-            };
+            let is_ours = |it: &Arc<Secret>| owned::belongs_to(&it.metadata, &self.sight.objects.cluster);
             Found { label: format!("cert-manager's Secret {}", name(role)), secret: secret.filter(is_ours) }
         };
         let ask = |role, is_urgent| cert_manager::ask(context, self.sight, self.identity, role, is_urgent);
@@ -147,7 +144,9 @@ impl Lookup<'_> {
             let secret = found.secret.as_ref().ok_or_else(|| format!("{} is not found", found.label))?;
             let or =
                 if key == "ca.crt" && ca.is_none() { ", or name a Secret that has it in caSecretName" } else { "" };
-            field(secret, key).map(str::to_owned).ok_or_else(|| format!("{} has no {key}; add that{or}", found.label))
+            secret::text(secret, key)
+                .map(str::to_owned)
+                .ok_or_else(|| format!("{} has no {key}; add that{or}", found.label))
         };
         let about = |found: &Found, flaw: String| format!("{}: {flaw}", found.label);
 

@@ -2,12 +2,12 @@
 
 use anyhow::Context as _;
 use api::{ExtraMetadata, Reason};
-use k8s_openapi::api::core::v1::{Pod, Secret};
+use k8s_openapi::api::core::v1::Secret;
 use kube::{ResourceExt, core::ObjectMeta};
 use plan::{
     Change, Hold, Note, Record, Step,
     tls::{
-        Issue, Life, Plan, Port, Role, Setup, Situation, Source, Trust,
+        Issue, Life, Plan, Port, Role, Situation, Source, Trust,
         authority::{self, Keeping, Why},
     },
 };
@@ -25,13 +25,10 @@ use crate::{
     context::Context,
     kubernetes::{Failure, Outcome, Unchanged},
     look::Sight,
-    member::pod_tls,
-    owned,
+    owned, secret,
 };
 
 pub enum Write<'a> {
-    /// Note on a Pod that does not say so which CAs it has loaded.
-    Stamp(&'a Pod, Setup),
     NewAuthority(Port, Why),
     Keys(Port, Keys),
     Record(Box<Record>),
@@ -49,18 +46,10 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    /// The writes to make now, in order. A plan rests on the Pods and the CAs, so any change to those comes alone.
+    /// The writes to make now, in order. A plan rests on the CAs, so any change to those comes alone.
     pub fn due(&self) -> Vec<Write<'a>> {
-        let groups: [fn(&Self) -> Vec<Write<'a>>; 4] = [Self::stamps, Self::authorities, Self::planned, Self::needless];
+        let groups: [fn(&Self) -> Vec<Write<'a>>; 3] = [Self::authorities, Self::planned, Self::needless];
         groups.iter().map(|group| group(self)).find(|writes| !writes.is_empty()).unwrap_or_default()
-    }
-
-    fn stamps(&self) -> Vec<Write<'a>> {
-        let stamps = self.situation.seats.iter().filter_map(|seat| {
-            let pod = self.sight.objects.pod(&seat.name).filter(|pod| pod_tls::of_pod(pod).is_none())?;
-            Some(Write::Stamp(pod, seat.setup.clone()?))
-        });
-        stamps.collect()
     }
 
     fn authorities(&self) -> Vec<Write<'a>> {
@@ -88,7 +77,7 @@ impl<'a> Writer<'a> {
         let leaves = Role::ALL.into_iter().filter_map(|role| {
             let (stock, issue) = (self.situation.stock(role.port()), plan.issues.get(&role));
             let trust = plan.published.get(&role.port()).filter(|trust| !trust.is_empty())?;
-            let has = self.shelf.leaf_secret(role).and_then(|secret| shelf::field(secret, "ca.crt"));
+            let has = self.shelf.leaf_secret(role).and_then(|secret| secret::text(secret, "ca.crt"));
             let is_outdated = has != Some(&read::bundle(trust)) || stock.lost.contains(&role);
             let needs_none = matches!(&stock.source, Source::Given(offer) if !offer.leaves.contains_key(&role));
             (issue.is_some() || (is_outdated && (stock.held.contains_key(&role) || needs_none)))
@@ -115,12 +104,9 @@ impl<'a> Writer<'a> {
     pub async fn perform(&self, write: Write<'_>) -> Outcome {
         let (kubernetes, now) = (&self.context.kubernetes, self.situation);
         match write {
-            Write::Stamp(pod, setup) => {
-                let patch = json!({"metadata": {"annotations": pod_tls::annotations(&setup)}});
-                kubernetes.patch(pod, None, Unchanged::Identity, patch).await
-            }
             Write::NewAuthority(port, why) => {
-                let (name, life) = (port.ca_secret(&now.identity.cluster), Life::starting(now.time, now.ca_lifetime()));
+                let (name, life) =
+                    (port.ca_secret(&now.identity.cluster), Life::starting(now.time, now.wish.ca_lifetime()));
                 let previous = self.shelf.contents.keys.get(&port).map(|keys| keys.newest.clone());
                 let bridged = previous.as_ref().filter(|_| port == Port::Client);
                 let (newest, bridge) = certificates::new_authority(&name, life, bridged)?;
@@ -166,7 +152,7 @@ impl<'a> Writer<'a> {
             Some(Issue::Sign(ca)) => {
                 let keys = self.shelf.contents.keys.get(&role.port()).context("the port has no CA")?;
                 let signer = keys.of(ca).context("the CA's key is gone")?;
-                let life = Life::starting(now.time, now.certificate_lifetime());
+                let life = Life::starting(now.time, now.wish.certificate_lifetime());
                 let mut pair = certificates::issue(signer, &now.identity.subject(role), life).map_err(|error| {
                     Failure::Refused(Hold::new(Reason::CertificateInvalid, format!("cannot issue {name}: {error:#}")))
                 })?;

@@ -2,6 +2,7 @@
 
 mod ask;
 mod findings;
+mod lines;
 mod vigil;
 
 use std::{
@@ -14,18 +15,17 @@ use std::{
     time::Duration,
 };
 
-use anyhow::Context as _;
 use api::names;
-use etcd::{Connection, Credentials};
+use etcd::Connection;
 use findings::Findings;
 use futures::{StreamExt, future::join_all, stream::FuturesUnordered};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{ResourceExt, runtime::reflector::ObjectRef};
+use lines::Lines;
 use parking_lot::Mutex;
 use plan::{ANNOUNCING, Answer, Container, Entry, MemberId, Pulse, Stage, Vitals, report::Pace};
 use tokio::sync::{Notify, watch};
-use tracing::debug;
 use vigil::Vigil;
 
 use crate::{
@@ -110,24 +110,10 @@ pub struct Prober {
     pace: Mutex<Pace>,
     rounds: AtomicU64,
     latest: watch::Sender<Option<Arc<Round>>>,
-    credentials: Mutex<Option<Arc<Credentials>>>,
-    /// By member.
-    lines: Mutex<HashMap<String, Line>>,
+    lines: Lines,
     /// Over the members that have been silent and are not in step again, by the run that was.
     vigils: Mutex<HashMap<(String, u32), Vigil>>,
 }
-
-#[derive(Clone)]
-struct Line {
-    address: IpAddr,
-    /// Absent if the member serves plain HTTP.
-    credentials: Option<Arc<Credentials>>,
-    connection: Connection,
-    misses: u8,
-}
-
-/// A connection can die without a word, but a new handshake after every miss would add to a slow member's load.
-const MISSES_BEFORE_REDIAL: u8 = 3;
 
 fn interval(pace: Pace) -> Duration {
     match pace {
@@ -148,8 +134,7 @@ impl Prober {
             pace: Mutex::new(Pace::Troubled),
             rounds: AtomicU64::new(0),
             latest: watch::Sender::new(None),
-            credentials: Mutex::default(),
-            lines: Mutex::default(),
+            lines: Lines::default(),
             vigils: Mutex::default(),
         }
     }
@@ -191,8 +176,7 @@ impl Prober {
 
     /// The connection on which `member` was last asked.
     pub fn connection(&self, member: &str) -> anyhow::Result<Connection> {
-        let found = self.lines.lock().get(member).map(|line| line.connection.clone());
-        found.with_context(|| format!("{member} has no Pod any more"))
+        self.lines.connection(member)
     }
 
     /// A new round, which begins after this call does.
@@ -201,8 +185,7 @@ impl Prober {
         let before = self.latest.borrow().clone().unwrap_or_default();
         let record = objects.read_record().ok().flatten();
         let entry = |pod: &Pod| record.as_ref().and_then(|it| it.entry(&pod.name_any()));
-        self.lines.lock().retain(|name, _| objects.pod(name).is_some());
-        self.refresh_credentials();
+        self.lines.refresh(&self.caches, &self.key, objects);
 
         let pods = objects.pods.iter().filter(|pod| entry(pod).is_none_or(|it| it.stage != Stage::Out));
         let heard = pods.map(|pod| async { (pod.name_any(), self.hear(objects, pod, entry(pod), &before).await) });
@@ -225,19 +208,6 @@ impl Prober {
         round
     }
 
-    /// While the Secret is missing, the last credentials stay in use.
-    fn refresh_credentials(&self) {
-        let Some(secret) = self.caches.secrets.get(&self.key.namespace, &names::client_secret(&self.key.name)) else {
-            return;
-        };
-        let field =
-            |key| secret.data.as_ref().and_then(|data| data.get(key)).map(|it| it.0.clone()).unwrap_or_default();
-        let server_name = names::service_host(&self.key.name, &self.key.namespace);
-        let credentials =
-            Credentials { ca: field("ca.crt"), certificate: field("tls.crt"), key: field("tls.key"), server_name };
-        *self.credentials.lock() = Some(Arc::new(credentials));
-    }
-
     async fn hear(&self, objects: &Objects, raw: &Pod, entry: Option<&Entry>, before: &Round) -> Heard {
         let (name, now) = (raw.name_any(), Timestamp::now());
         let pod = look::pod::read(raw, &objects.cluster, now);
@@ -253,7 +223,8 @@ impl Prober {
         let is_newcomer = is_learner && !is_settled;
         let answer = match address {
             Some(address) => {
-                Some(self.with_late_reply(&run, address, self.ask(raw, &name, address, is_newcomer).await))
+                let answer = self.lines.ask(&name, address, pod_tls::serves_https(raw), is_newcomer).await;
+                Some(self.with_late_reply(&run, address, answer))
             }
             None => None,
         };
@@ -273,39 +244,6 @@ impl Prober {
             if self.vigils.lock().entry(run.clone()).or_insert_with(begin).has_heard() {
                 answer.pulse = Some(Pulse::Alive(Vitals::default()));
             }
-        }
-        answer
-    }
-
-    async fn ask(&self, pod: &Pod, name: &str, address: IpAddr, is_newcomer: bool) -> Answer {
-        let is_https = pod_tls::of_arguments(pod, |_| Default::default()).client_https;
-        let credentials = self.credentials.lock().clone().filter(|_| is_https);
-        // A connection that works outlives its certificate. One that has missed may be dialling with an expired one.
-        let is_usable = |line: &&Line| {
-            let most_misses = if line.credentials == credentials { MISSES_BEFORE_REDIAL } else { 1 };
-            line.address == address && line.credentials.is_some() == is_https && line.misses < most_misses
-        };
-        let known = self.lines.lock().get(name).filter(is_usable).cloned();
-        let line = match known {
-            Some(line) => Ok(line),
-            None if is_https && credentials.is_none() => Err(anyhow::anyhow!("there is no client certificate yet")),
-            None => Connection::open((address, names::CLIENT_PORT).into(), credentials.as_deref())
-                .await
-                .map(|connection| Line { address, credentials: credentials.clone(), connection, misses: 0 }),
-        };
-        let line = line.inspect_err(|error| debug!(name, "{error:#}")).ok();
-        let (connection, metrics) = (line.as_ref().map(|line| &line.connection), (address, names::METRICS_PORT).into());
-        let answer = if is_newcomer {
-            ask::ask_newcomer(connection, metrics).await
-        } else {
-            ask::ask(connection, metrics).await
-        };
-        if let Some(line) = line {
-            // A newcomer's client port is not waited for, so its silence says nothing about the connection.
-            // An earlier certificate may be that of a user who gets a status and nothing more.
-            let works = answer.status.as_ref().is_some_and(|status| status.in_step || line.credentials == credentials);
-            let misses = if works { 0 } else { line.misses + u8::from(!is_newcomer) };
-            self.lines.lock().insert(name.into(), Line { misses, ..line });
         }
         answer
     }

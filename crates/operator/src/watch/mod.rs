@@ -5,9 +5,10 @@ mod cache;
 pub mod named;
 pub mod nodes;
 pub mod readable;
+mod retry;
 mod waker;
 
-use std::{convert::identity, fmt::Debug, sync::Arc, time::Duration};
+use std::{convert::identity, fmt::Debug, sync::Arc};
 
 use api::{EtcdCluster, EtcdMember, EtcdUser, names};
 use cache::{Cache, Cached};
@@ -31,7 +32,6 @@ use kube::{
 };
 use serde::de::DeserializeOwned;
 use tokio::task::JoinSet;
-use tracing::warn;
 pub use waker::Waker;
 
 /// Names a cluster.
@@ -286,7 +286,7 @@ impl Starter {
             read(raw)
         };
         self.tasks.spawn(async move {
-            let mut failures = 0;
+            let mut failures = retry::Failures::default();
             while let Some(event) = events.next().await {
                 let event = match event {
                     Ok(Event::Init) => Event::Init,
@@ -295,17 +295,12 @@ impl Starter {
                     Ok(Event::Apply(raw)) => Event::Apply(read(raw)),
                     Ok(Event::Delete(raw)) => Event::Delete(read(raw)),
                     Err(error) => {
-                        // One failure is routine: the API server ends watches, and forgets old versions.
-                        failures += 1;
-                        if failures % 30 == 2 {
-                            warn!("cannot watch {}: {error}", K::plural(&()));
-                        }
-                        tokio::time::sleep(Duration::from_millis(fastrand::u64(500..1500))).await;
+                        failures.bear(&K::plural(&()), error).await;
                         continue;
                     }
                 };
                 if !matches!(event, Event::Init) {
-                    failures = 0;
+                    failures.clear();
                 }
                 let before =
                     if let Event::Apply(object) = &event { store.get(&ObjectRef::from_obj(object)) } else { None };

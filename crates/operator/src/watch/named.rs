@@ -12,9 +12,8 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, Client, runtime::watcher::watch_object};
 use parking_lot::Mutex;
 use tokio::{sync::watch, task::JoinSet};
-use tracing::warn;
 
-use super::{Key, Waker};
+use super::{Key, Waker, retry::Failures};
 
 const FIRST_READ_DEADLINE: Duration = Duration::from_secs(3);
 
@@ -69,21 +68,15 @@ impl NamedSecrets {
         let mut events = watch_object(Api::<Secret>::namespaced(self.client.clone(), &namespace), &name).boxed();
         let (waker, woken, mut task) = (self.waker.clone(), users.clone(), JoinSet::new());
         task.spawn(async move {
-            let mut failures = 0;
+            let mut failures = Failures::default();
             while let Some(event) = events.next().await {
                 match event {
                     Ok(secret) => {
-                        failures = 0;
+                        failures.clear();
                         sender.send_replace(Some(secret.map(Arc::new)));
                         woken.lock().iter().for_each(|user| waker.cluster(user));
                     }
-                    Err(error) => {
-                        failures += 1;
-                        if failures % 30 == 2 {
-                            warn!(namespace, "cannot watch Secret {name}: {error}");
-                        }
-                        tokio::time::sleep(Duration::from_millis(fastrand::u64(500..1500))).await;
-                    }
+                    Err(error) => failures.bear(&format!("Secret {namespace}/{name}"), error).await,
                 }
             }
         });

@@ -3,10 +3,7 @@
 use api::{Reason, names::ROOT};
 
 use super::{Edit, certificate};
-use crate::{
-    report::{ClusterReport, Verdict},
-    tls::Role,
-};
+use crate::{report::ClusterReport, tls::Role};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Switch {
@@ -63,15 +60,13 @@ pub fn enabling(roles: &[String], root: Option<&[String]>) -> Vec<Edit> {
 }
 
 /// A cluster does not match its spec until etcd's authentication does.
-pub fn amend(report: &mut ClusterReport, wanted: bool, is_on: bool, suspended: bool) {
+pub fn amend(report: ClusterReport, wanted: bool, is_on: bool) -> ClusterReport {
+    // Only a cluster that serves can be switched.
     if wanted == is_on || report.ready.reason != Reason::Healthy {
-        return;
+        return report;
     }
-    let message = format!("authentication is still {} in etcd", if is_on { "on" } else { "off" });
-    report.ready = Verdict::new(false, Reason::SwitchingAuth, &message);
-    report.progressing = if suspended {
-        Verdict::new(false, Reason::Suspended, "spec.suspend is true")
-    } else {
-        Verdict::new(true, Reason::SwitchingAuth, message)
-    };
+    report.with_work(
+        Reason::SwitchingAuth,
+        &format!("authentication is still {} in etcd", if is_on { "on" } else { "off" }),
+    )
 }

@@ -260,8 +260,7 @@ fn a_cluster_is_not_ready_until_its_authentication_is_as_wanted() {
         ("parked",           voters(3).scaled_to(0).settled(), false, Reason::Parked),
     ];
     for (story, cluster, is_on, expected) in scenarios {
-        let mut report = report::cluster(&cluster.seen(), None);
-        amend(&mut report, true, is_on, false);
+        let report = amend(report::cluster(&cluster.seen(), None), true, is_on);
         assert_eq!(report.ready.reason, expected, "{story}");
     }
 }

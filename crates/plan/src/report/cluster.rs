@@ -11,6 +11,7 @@ pub struct ClusterReport {
     pub ready: Verdict,
     pub progressing: Verdict,
     pub degraded: Verdict,
+    is_suspended: bool,
 }
 
 type Said = (Reason, String);
@@ -28,7 +29,7 @@ pub fn cluster(seen: &Observation, hold: Option<&Hold>) -> ClusterReport {
         None => Verdict::new(!status, at_rest, ""),
     };
     let progressing = match &work {
-        Some(_) if seen.wish.suspend => Verdict::new(false, Reason::Suspended, "spec.suspend is true"),
+        Some(_) if seen.wish.suspend => suspended(),
         work => verdict(true, work.as_ref()),
     };
     ClusterReport {
@@ -38,7 +39,12 @@ pub fn cluster(seen: &Observation, hold: Option<&Hold>) -> ClusterReport {
         degraded: verdict(true, trouble.as_ref()),
         progressing,
         available,
+        is_suspended: seen.wish.suspend,
     }
+}
+
+fn suspended() -> Verdict {
+    Verdict::new(false, Reason::Suspended, "spec.suspend is true")
 }
 
 impl ClusterReport {
@@ -46,7 +52,7 @@ impl ClusterReport {
     pub fn with_work(mut self, reason: Reason, message: &str) -> Self {
         if self.ready.status == Some(true) || self.ready.reason == Reason::Forming {
             self.ready = Verdict::new(false, reason, message);
-            self.progressing = Verdict::new(true, reason, message);
+            self.progressing = if self.is_suspended { suspended() } else { Verdict::new(true, reason, message) };
         }
         self
     }

@@ -74,7 +74,7 @@ pub(super) fn changes_ca(now: &Situation, role: Role) -> bool {
 
 /// Whether the one in use is as the operator would sign it, and has time left.
 fn is_fresh(now: &Situation, role: Role) -> bool {
-    let (subject, life) = (now.identity.subject(role), Life::starting(now.time, now.certificate_lifetime()));
+    let (subject, life) = (now.identity.subject(role), Life::starting(now.time, now.wish.certificate_lifetime()));
     now.held(role).filter(|_| !now.stock(role.port()).lost.contains(&role)).is_some_and(|leaf| {
         (&leaf.common_name, &leaf.names, leaf.life.length()) == (&subject.common_name, &subject.names, life.length())
             && (leaf.life.from..leaf.life.renew_at()).contains(&now.time)

@@ -1,6 +1,6 @@
 //! The facts that the TLS planner goes by.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
 use api::Tls;
 use jiff::Timestamp;
@@ -145,14 +145,6 @@ impl Situation {
 
     pub fn held(&self, role: Role) -> Option<&Leaf> {
         self.stock(role.port()).held.get(&role)
-    }
-
-    pub fn certificate_lifetime(&self) -> Duration {
-        self.wish.certificate_lifetime.0.max(Tls::LEAST_CERTIFICATE_LIFETIME.0)
-    }
-
-    pub fn ca_lifetime(&self) -> Duration {
-        self.wish.ca_lifetime.0.max(Tls::LEAST_CA_LIFETIME.0)
     }
 
     pub(super) fn setups(&self) -> impl Iterator<Item = &Setup> {

@@ -1,0 +1,90 @@
+//! The connections to one cluster's members, and when each is dialled again.
+
+use std::{collections::HashMap, net::IpAddr, sync::Arc};
+
+use anyhow::{Context as _, Result, ensure};
+use api::names;
+use etcd::{Connection, Credentials};
+use parking_lot::Mutex;
+use plan::Answer;
+use tracing::debug;
+
+use super::ask;
+use crate::{
+    look::Objects,
+    secret,
+    watch::{Caches, Key},
+};
+
+/// A connection can die without a word, but a new handshake after every miss would add to a slow member's load.
+const MISSES_BEFORE_REDIAL: u8 = 3;
+
+#[derive(Default)]
+pub(super) struct Lines {
+    credentials: Mutex<Option<Arc<Credentials>>>,
+    by_member: Mutex<HashMap<String, Line>>,
+}
+
+#[derive(Clone)]
+struct Line {
+    address: IpAddr,
+    /// Absent if the member serves plain HTTP.
+    credentials: Option<Arc<Credentials>>,
+    connection: Connection,
+    misses: u8,
+}
+
+impl Line {
+    async fn open(address: IpAddr, is_https: bool, credentials: Option<Arc<Credentials>>) -> Result<Self> {
+        ensure!(!is_https || credentials.is_some(), "there is no client certificate yet");
+        let connection = Connection::open((address, names::CLIENT_PORT).into(), credentials.as_deref()).await?;
+        Ok(Self { address, credentials, connection, misses: 0 })
+    }
+}
+
+impl Lines {
+    /// Hangs up on the members that have no Pod. While the Secret is missing, the last credentials stay in use.
+    pub(super) fn refresh(&self, caches: &Caches, key: &Key, objects: &Objects) {
+        self.by_member.lock().retain(|name, _| objects.pod(name).is_some());
+        let Some(found) = caches.secrets.get(&key.namespace, &names::client_secret(&key.name)) else { return };
+        let field = |name| secret::bytes(&found, name).unwrap_or_default().to_vec();
+        let server_name = names::service_host(&key.name, &key.namespace);
+        let credentials =
+            Credentials { ca: field("ca.crt"), certificate: field("tls.crt"), key: field("tls.key"), server_name };
+        *self.credentials.lock() = Some(Arc::new(credentials));
+    }
+
+    pub(super) fn connection(&self, member: &str) -> Result<Connection> {
+        let found = self.by_member.lock().get(member).map(|line| line.connection.clone());
+        found.with_context(|| format!("{member} has no Pod any more"))
+    }
+
+    pub(super) async fn ask(&self, name: &str, address: IpAddr, is_https: bool, is_newcomer: bool) -> Answer {
+        let credentials = self.credentials.lock().clone().filter(|_| is_https);
+        // A connection that works outlives its certificate. One that has missed may be dialling with an expired one.
+        let is_usable = |line: &&Line| {
+            let most_misses = if line.credentials == credentials { MISSES_BEFORE_REDIAL } else { 1 };
+            line.address == address && line.credentials.is_some() == is_https && line.misses < most_misses
+        };
+        let known = self.by_member.lock().get(name).filter(is_usable).cloned();
+        let line = match known {
+            Some(line) => Ok(line),
+            None => Line::open(address, is_https, credentials.clone()).await,
+        };
+        let line = line.inspect_err(|error| debug!(name, "{error:#}")).ok();
+        let (connection, metrics) = (line.as_ref().map(|line| &line.connection), (address, names::METRICS_PORT).into());
+        let answer = if is_newcomer {
+            ask::ask_newcomer(connection, metrics).await
+        } else {
+            ask::ask(connection, metrics).await
+        };
+        if let Some(line) = line {
+            // A newcomer's client port is not waited for, so its silence says nothing about the connection.
+            // An earlier certificate may be that of a user who gets a status and nothing more.
+            let works = answer.status.as_ref().is_some_and(|status| status.in_step || line.credentials == credentials);
+            let misses = if works { 0 } else { line.misses + u8::from(!is_newcomer) };
+            self.by_member.lock().insert(name.into(), Line { misses, ..line });
+        }
+        answer
+    }
+}
