@@ -5,7 +5,8 @@ use api::Access;
 use etcd::{Connection, Permission};
 use plan::access::{Account, Edit, Found, Grant, Range};
 
-pub(super) async fn find(etcd: &Connection, account: &Account) -> Result<Found> {
+/// `password` is the one in the EtcdUser's Secret.
+pub(super) async fn find(etcd: &Connection, account: &Account, password: Option<&str>) -> Result<Found> {
     let (held, permissions) = tokio::try_join!(etcd.roles_of(&account.user), etcd.permissions_of(&account.role))?;
     let grant = |Permission { key, end, read, write }| Grant {
         range: Range { key, end },
@@ -15,7 +16,13 @@ pub(super) async fn find(etcd: &Connection, account: &Account) -> Result<Found> 
             (_, false) => Access::Read,
         },
     };
-    Ok(Found { held, grants: permissions.map(|all| all.into_iter().map(grant).collect()) })
+    let grants = permissions.map(|all| all.into_iter().map(grant).collect());
+    let mut found = Found { held, grants, takes_password: false };
+    if let Some(password) = password.filter(|_| account.is_unmarked(&found)) {
+        // etcd checks no password while authentication is off.
+        found.takes_password = etcd.is_auth_on().await? && etcd.accepts(&account.user, password).await?;
+    }
+    Ok(found)
 }
 
 /// `password` is that of the user whom the edits add or change.

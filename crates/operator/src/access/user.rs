@@ -137,7 +137,7 @@ async fn grant(pass: &Pass<'_>, user: &EtcdUser, is_swept: bool) -> Outcome<Opti
     }
     owned::set_finalizer(&pass.context.kubernetes, user, true).await?;
     let Some(issued) = issued else {
-        account.check_is_ours(&edit::find(etcd, &account).await?).map_err(Failure::Refused)?;
+        account.check_is_ours(&edit::find(etcd, &account, None).await?).map_err(Failure::Refused)?;
         credentials::create(pass, user, &account).await?;
         return Err(Failure::Stale);
     };
@@ -152,7 +152,7 @@ async fn grant(pass: &Pass<'_>, user: &EtcdUser, is_swept: bool) -> Outcome<Opti
 async fn converge(etcd: &Connection, account: &Account, issued: &Issued) -> Outcome {
     let checked = issued.password(account);
     for round in 0..Account::MOST_ROUNDS {
-        let found = edit::find(etcd, account).await?;
+        let found = edit::find(etcd, account, checked.clone().unwrap_or_default()).await?;
         account.check_is_ours(&found).map_err(Failure::Refused)?;
         // A password that cannot be used must not keep a user that exists from losing a permission.
         let password = match &checked {

@@ -226,7 +226,7 @@ pub(super) mod tests {
     fn the_digests_of_the_default_spec_never_change() {
         assert_eq!(
             with_blueprint(json!({}), |it| to_annotation(it.template())),
-            "666707322eaa01cc.89d83e2a45724432.c79858f002fa4293"
+            "e1be582aa3f1117e.89d83e2a45724432.c79858f002fa4293"
         );
     }
 

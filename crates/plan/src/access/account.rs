@@ -1,7 +1,8 @@
 //! The etcd user and role that an EtcdUser stands for.
 //!
 //! etcd has no labels, so the role is the proof of ownership. Its name holds the user's name and the EtcdUser's UID. It
-//! is made first, and only while the user's name is free, and it is deleted last.
+//! is made first, and only while the user's name is free, and it is deleted last. Where a person has taken the role away,
+//! the user's name or its password is the proof.
 
 use std::collections::BTreeSet;
 
@@ -31,6 +32,8 @@ pub struct Found {
     pub held: Option<Vec<String>>,
     /// The role's grants, if there is such a role.
     pub grants: Option<Vec<Grant>>,
+    /// The user logs in with the password in the EtcdUser's Secret. Only asked if [`Account::is_unmarked`].
+    pub takes_password: bool,
 }
 
 impl Account {
@@ -56,10 +59,19 @@ impl Account {
         Ok(Self { user, role, credential: spec.credential, grants })
     }
 
+    /// Whether etcd has a user of this name that does not go with the account's role.
+    pub fn is_unmarked(&self, found: &Found) -> bool {
+        found.held.as_ref().is_some_and(|held| found.grants.is_none() || !goes_with(&self.role, held))
+    }
+
+    /// For an EtcdUser that is being deleted: the end of a user of ours that [`leftovers`] would miss or spare.
+    pub fn revocation(&self, found: &Found) -> Option<Edit> {
+        (self.is_unmarked(found) && self.check_is_ours(found).is_ok()).then(|| Edit::DeleteUser(self.user.clone()))
+    }
+
     /// Refuses a user that someone else made.
     pub fn check_is_ours(&self, found: &Found) -> Result<(), Hold> {
-        let is_marked = |held: &Vec<String>| found.grants.is_some() && goes_with(&self.role, held);
-        if has_suffix(&self.user) || found.held.as_ref().is_none_or(is_marked) {
+        if !self.is_unmarked(found) || has_suffix(&self.user) || found.takes_password {
             return Ok(());
         }
         let message = format!(

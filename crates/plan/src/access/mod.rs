@@ -30,4 +30,6 @@ pub enum Edit {
 }
 
 #[cfg(test)]
+mod safety;
+#[cfg(test)]
 mod tests;

@@ -11,7 +11,7 @@ use crate::{
 const UID: &str = "0a1b2c3d-4e5f-4000-8000-000000000001";
 const LATER_UID: &str = "9f8e7d6c-5b4a-4000-8000-000000000002";
 
-fn account(name: &str, uid: &str, credential: Credential, permissions: &[(&str, Access)]) -> Account {
+pub(super) fn account(name: &str, uid: &str, credential: Credential, permissions: &[(&str, Access)]) -> Account {
     let permissions =
         permissions.iter().map(|&(prefix, access)| Permission { prefix: prefix.into(), access }).collect();
     Account::new(name, uid, &EtcdUserSpec { cluster_name: "demo".into(), credential, permissions }).unwrap()
@@ -23,9 +23,9 @@ fn app(permissions: &[(&str, Access)]) -> Account {
 
 /// etcd's users and roles, with its refusals as panics.
 #[derive(Clone, Debug, Default, PartialEq)]
-struct Etcd {
-    users: BTreeMap<String, Vec<String>>,
-    roles: BTreeMap<String, Vec<Grant>>,
+pub(super) struct Etcd {
+    pub users: BTreeMap<String, Vec<String>>,
+    pub roles: BTreeMap<String, Vec<Grant>>,
 }
 
 impl Etcd {
@@ -39,8 +39,12 @@ impl Etcd {
         self
     }
 
-    fn found(&self, account: &Account) -> Found {
-        Found { held: self.users.get(&account.user).cloned(), grants: self.roles.get(&account.role).cloned() }
+    pub fn found(&self, account: &Account) -> Found {
+        Found {
+            held: self.users.get(&account.user).cloned(),
+            grants: self.roles.get(&account.role).cloned(),
+            takes_password: false,
+        }
     }
 
     fn converge(&mut self, account: &Account) {
@@ -54,7 +58,7 @@ impl Etcd {
         panic!("{self:?} does not reach {account:?}");
     }
 
-    fn sweep(&mut self, standing: &[&str]) {
+    pub fn sweep(&mut self, standing: &[&str]) {
         let standing = BTreeSet::from_iter(standing.iter().map(ToString::to_string));
         for leftover in leftovers(&Vec::from_iter(self.roles.keys().cloned()), &standing) {
             let edits = leftover.edits(self.users.get(&leftover.user).map(Vec::as_slice));
@@ -62,7 +66,7 @@ impl Etcd {
         }
     }
 
-    fn apply(&mut self, edit: Edit) {
+    pub fn apply(&mut self, edit: Edit) {
         match edit {
             Edit::AddUser(user) => assert!(self.users.insert(user, Vec::new()).is_none()),
             Edit::DeleteUser(user) => assert!(self.users.remove(&user).is_some()),

@@ -108,6 +108,8 @@ pub fn next(now: &Situation) -> Plan {
 }
 
 #[cfg(test)]
+mod sabotage;
+#[cfg(test)]
 mod tests;
 #[cfg(test)]
 mod world;

@@ -7,6 +7,7 @@ use api::{
 
 use super::{
     Port::{Client, Peer},
+    sabotage::Sabotage,
     world::{DAY, World, identity, leaf, managed, running},
     *,
 };
@@ -119,38 +120,41 @@ fn a_port_moves_to_tls_and_back_with_members_of_both_kinds_talking() {
     ]);
 }
 
-/// [`World::check`] is the invariant. The operator may be killed after any write, and everything else may come between.
 #[test]
 fn every_certificate_in_use_is_trusted_by_every_running_member() {
+    (0..300).for_each(|seed| wander(seed, None));
+}
+
+/// [`World::check`] is the invariant. The operator may be killed after any write, and everything else may come between.
+pub(super) fn wander(seed: u64, sabotage: Option<Sabotage>) {
     let modes = [Managed, Managed, Provided, Disabled];
-    for seed in 0..300 {
-        let mut rng = fastrand::Rng::with_seed(seed);
-        let (count, in_memory) = (rng.usize(1..=4), rng.bool());
-        let mut world = running(count, rng.choice(modes).unwrap(), rng.choice(modes).unwrap());
-        world = if in_memory { world.in_memory() } else { world };
-        for _ in 0..300 {
-            let (port, index) = (rng.choice(Port::ALL).unwrap(), rng.usize(..count));
-            world = match rng.u8(..100) {
-                0 => world.rotation_requested(),
-                1 | 2 => world.mode(port, rng.choice(modes).unwrap()),
-                3 => world.renewed_by_user(port),
-                4 => world.without_secret(rng.choice(Role::ALL).unwrap()),
-                5 => world.without_ca(port),
-                6 => world.with(|it| it.wish.client.require_certificate ^= true),
-                7 | 8 => world.with(|it| it.is_stalled ^= true),
-                9 if !in_memory => world.pod_lost(index),
-                10 if !in_memory => world.parked(true),
-                11..20 => world.parked(false),
-                20..28 => world.after(rng.u64(..700)),
-                28..60 => world.with(|it| _ = it.operate()),
-                60..80 => world.with(|it| _ = it.roll()),
-                _ => world.with(|it| _ = it.deliver(index)),
-            };
-            world.check();
-        }
-        world = world.parked(false).with(|it| it.is_stalled = false);
-        (0..4).fold(world, |world, _| world.after(700).settled()).check_at_rest();
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let (count, in_memory) = (rng.usize(1..=4), rng.bool());
+    let mut world = running(count, rng.choice(modes).unwrap(), rng.choice(modes).unwrap());
+    world = if in_memory { world.in_memory() } else { world };
+    world.sabotage = sabotage;
+    for _ in 0..300 {
+        let (port, index) = (rng.choice(Port::ALL).unwrap(), rng.usize(..count));
+        world = match rng.u8(..100) {
+            0 => world.rotation_requested(),
+            1 | 2 => world.mode(port, rng.choice(modes).unwrap()),
+            3 => world.renewed_by_user(port),
+            4 => world.without_secret(rng.choice(Role::ALL).unwrap()),
+            5 => world.without_ca(port),
+            6 => world.with(|it| it.wish.client.require_certificate ^= true),
+            7 | 8 => world.with(|it| it.is_stalled ^= true),
+            9 if !in_memory => world.pod_lost(index),
+            10 if !in_memory => world.parked(true),
+            11..20 => world.parked(false),
+            20..28 => world.after(rng.u64(..700)),
+            28..60 => world.with(|it| _ = it.operate()),
+            60..80 => world.with(|it| _ = it.roll()),
+            _ => world.with(|it| _ = it.deliver(index)),
+        };
+        world.check();
     }
+    world = world.parked(false).with(|it| it.is_stalled = false);
+    (0..4).fold(world, |world, _| world.after(700).settled()).check_at_rest();
 }
 
 #[test]

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use super::{
     authority::{Keeping, Vault},
     delivery::{Errand, Ids, Receipt},
+    sabotage::Sabotage,
     *,
 };
 use crate::{MemberId, Record};
@@ -47,6 +48,7 @@ pub struct World {
     pub given: BTreeMap<Port, Source>,
     /// The kubelets refresh no Secret.
     pub is_stalled: bool,
+    pub sabotage: Option<Sabotage>,
     in_memory: bool,
     record: Record,
     members: Vec<Member>,
@@ -78,6 +80,7 @@ pub fn running(count: usize, peer: TlsMode, client: TlsMode) -> World {
         wish: Tls { ca_overlap: Span::from_secs(600), ..Tls::default() },
         given: BTreeMap::new(),
         is_stalled: false,
+        sabotage: None,
         in_memory: false,
         record: Record::blank(peer != TlsMode::Disabled),
         members: Vec::new(),
@@ -239,7 +242,7 @@ impl World {
 
     /// The first write that is due.
     pub fn operate(&mut self) -> bool {
-        let now = self.situation();
+        let now = self.sabotage.into_iter().fold(self.situation(), |now, sabotage| sabotage.doctor(now));
         if Port::ALL.into_iter().any(|port| self.keep_keys(&now, port)) {
             return true;
         }
