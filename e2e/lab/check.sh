@@ -126,10 +126,11 @@ check_pod_faults() {
 }
 
 check_network_policy() {
-  if [[ $LAB_NETWORK_POLICY == 0 ]]; then
-    say "network policies are not enforced without LAB_NETWORK_POLICY=1"
+  if [[ ! -e $TOOLS/kube-router/.pin ]]; then
+    say "network policies cannot be enforced before: lab install kube-router"
     return
   fi
+  "$LAB" policies on
   server_and_client
   k create -f - >/dev/null <<POLICY
 apiVersion: networking.k8s.io/v1
@@ -142,6 +143,10 @@ POLICY
   await "the refusal" fails served
   k label pod client friend=true >/dev/null
   await "the admission" served
+  k label pod client friend- >/dev/null
+  await "the refusal" fails served
+  "$LAB" policies off
+  must served
 }
 
 check_outages() {

@@ -21,7 +21,6 @@ is_inside() { [[ -e /run/lab-$LAB_NAME ]]; }
 # shellcheck source=/dev/null
 ! is_inside || source "$LAB_STATE/settings"
 export LAB_DOMAIN=${LAB_DOMAIN:-lab.internal} LAB_DNS_CACHE=${LAB_DNS_CACHE:-30} LAB_IP_FAMILY=${LAB_IP_FAMILY:-4}
-export LAB_NETWORK_POLICY=${LAB_NETWORK_POLICY:-0}
 
 # The gateway is the control plane and DNS. Node number 0 is `system`.
 if [[ $LAB_IP_FAMILY == 6 ]]; then

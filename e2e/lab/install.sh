@@ -147,6 +147,5 @@ if (($# == 0)); then
   go mod download -C "$LAB_DIR/../linearizable"
   read -ra versions <<<"$CONTROL_PLANE_ETCD ${LAB_ETCD_VERSIONS:-3.5.33 3.7.1}"
   set -- protoc just shellcheck kubernetes runtime debian "${versions[@]/#/etcd-}"
-  [[ $LAB_NETWORK_POLICY == 0 ]] || set -- "$@" kube-router
 fi
 for name; do install_tool "$name"; done

@@ -82,15 +82,6 @@ eventBurst: 400
 serializeImagePulls: false
 KUBELET
 
-enforce_network_policies() {
-  local family=()
-  [[ $LAB_IP_FAMILY == 4 ]] || family=(--enable-ipv4=false --enable-ipv6)
-  # It exits unless its node is registered.
-  await "$name to register" kubectl get node "$name"
-  PATH=$TOOLS/iptables/bin:$PATH exec kube-router --kubeconfig "$KUBECONFIG" --run-router=false --run-service-proxy=false \
-    --enable-cni=false --service-cluster-ip-range "$SERVICE_CIDR" "${family[@]}"
-}
-
 # Every node shares the same few cores, and there is memory to spare.
 export GOMAXPROCS=1 GOGC=400
 containerd --config containerd.toml >>log/containerd.log 2>&1 &
@@ -99,5 +90,4 @@ kube-proxy --kubeconfig "$KUBECONFIG" --proxy-mode nftables --bind-address "$add
   --conntrack-max-per-core 0 --oom-score-adj 0 >>log/kube-proxy.log 2>&1 &
 kubelet --config kubelet.yaml --kubeconfig "$KUBECONFIG" --node-ip "$address" --node-labels "$labels" \
   --housekeeping-interval 60s >>log/kubelet.log 2>&1 &
-[[ $LAB_NETWORK_POLICY == 0 ]] || enforce_network_policies >>log/kube-router.log 2>&1 &
 idle

@@ -1,4 +1,4 @@
-//! Who reaches which port through the NetworkPolicy, in a lab that enforces it.
+//! Who reaches which port through the NetworkPolicy. The lab enforces policies for this scenario only.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
@@ -17,12 +17,15 @@ use crate::harness::{Cluster, Ctx, Needs, Scenario, eventually};
 const PORTS: [u16; 3] = [CLIENT_PORT, PEER_PORT, METRICS_PORT];
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![Scenario::new("network-policy", network_policy).needs(Needs::Lab).any_version().pods(4).takes(50)]
+    // e2e/test installs kube-router for the scenarios that have network-policy in their name.
+    vec![Scenario::new("network-policy", network_policy).needs(Needs::Lab).any_version().pods(3).takes(45)]
 }
 
 async fn network_policy(ctx: Ctx) -> Result<()> {
-    let is_enforced = std::env::var("LAB_NETWORK_POLICY").is_ok_and(|it| it == "1");
-    ensure!(is_enforced, "this lab enforces no NetworkPolicy: take it down, and start it with LAB_NETWORK_POLICY=1");
+    let lab = ctx.lab()?.clone();
+    lab.tool("kube-router")?;
+    ctx.defer(async move { lab.run(&["policies", "off"]).await.map(drop) });
+    ctx.lab()?.run(&["policies", "on"]).await?;
     let callers = [
         ("client", json!({"app": "shop"})),
         ("monitor", json!({"app": "prometheus"})),
@@ -40,7 +43,7 @@ async fn network_policy(ctx: Ctx) -> Result<()> {
         "clients": [pods(json!({"app": "shop"})), writers],
         "monitoring": [pods(json!({"app": "prometheus"}))],
     });
-    let cluster = ctx.form(json!({"networkPolicy": policy})).await?;
+    let cluster = ctx.form(json!({"replicas": 2, "networkPolicy": policy})).await?;
     let writer = cluster.writer().await?;
     let written = ctx.get::<NetworkPolicy>("demo").await?.metadata.resource_version;
 

@@ -2,7 +2,7 @@
 
 mod input;
 mod leaks;
-mod login;
+pub(super) mod login;
 mod own_ca;
 mod renewal;
 mod switch;

@@ -29,6 +29,7 @@ pub async fn run(ctx: Ctx) -> Result<()> {
     let earlier = passwords(&cluster).await?;
     strangers(&cluster).await?;
     revocation(&cluster).await?;
+    role_deleted_by_hand(&cluster).await?;
     leaks::check(&ctx, &[&earlier, OWN_PASSWORD]).await?;
     cluster.verify(writer).await?;
 
@@ -138,4 +139,22 @@ async fn revocation(cluster: &Cluster) -> Result<()> {
     refused("a namesake's certificate", shop.put("/shop/a").await, DENIED)?;
     refused("a namesake's password", web.put("/web/a").await, WRONG_PASSWORD)?;
     refused("a namesake's token", web.gateway_put(None, Some(&token), "/web/a").await, "auth store is old")
+}
+
+/// The password still shows that the user is the operator's, so it is mended and revoked all the same.
+async fn role_deleted_by_hand(cluster: &Cluster) -> Result<()> {
+    let ctx = &cluster.ctx;
+    apply_user(ctx, "cron", "Password", WEB).await?;
+    let cron = Login::of(cluster, "cron").await?;
+    let uid = ctx.get::<EtcdUser>("cron").await?.metadata.uid.unwrap_or_default();
+    let role = format!("etcd-operator.rs/cron/{uid}");
+    cluster.etcdctl(&["role", "delete", &role]).await?;
+    apply_user(ctx, "cron", "Password", SHOP).await?;
+    Login::of(cluster, "cron").await?.put("/shop/a").await?;
+
+    cluster.etcdctl(&["role", "delete", &role]).await?;
+    cluster.etcdctl(&["user", "grant-role", "cron", "root"]).await?;
+    cron.put("/web/a").await?;
+    ctx.kubectl(&["delete", "etcduser", "cron"]).await?;
+    refused("a deleted user that had lost its role", cron.put("/web/a").await, WRONG_PASSWORD)
 }

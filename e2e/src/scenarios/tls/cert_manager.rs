@@ -28,7 +28,6 @@ pub fn scenarios() -> Vec<Scenario> {
 }
 
 async fn cert_manager(ctx: Ctx) -> Result<()> {
-    let tool = ctx.lab()?.tool("cert-manager")?.display().to_string();
     let port = json!({"mode": "CertManager", "issuerRef": {"name": ISSUER}});
     let tls = json!({"peer": port, "client": port, "certificateLifetime": "1h"});
     let spec = json!({"replicas": 2, "storage": {"whenDeleted": "Delete"}, "tls": tls});
@@ -36,22 +35,30 @@ async fn cert_manager(ctx: Ctx) -> Result<()> {
     cluster.reports(READY, "False", Reason::CertificatePending).await?;
     ensure!(cluster.owned::<Pod>().await?.is_empty(), "there are Pods before there are certificates");
 
+    with_issuers(&ctx, &[ISSUER], with_the_controller(&cluster)).await
+}
+
+/// Runs `work` beside cert-manager's controllers. Each issuer has a CA of its own, in a Secret of its name.
+pub async fn with_issuers(ctx: &Ctx, issuers: &[&str], work: impl Future<Output = Result<()>>) -> Result<()> {
+    let tool = ctx.lab()?.tool("cert-manager")?.display().to_string();
     let crds = format!("{tool}/crds");
     kubectl(&["apply", "--server-side", "-f", &crds]).await?;
     kubectl(&["wait", "--for=condition=Established", "-f", &crds]).await?;
-    create_issuer(&ctx).await?;
-    ctx.beside(&format!("{tool}/bin/cert-manager"), &[&ctx.namespace], with_the_controller(&cluster)).await
+    for name in issuers {
+        create_issuer(ctx, name).await?;
+    }
+    ctx.beside(&format!("{tool}/bin/cert-manager"), &[&ctx.namespace], work).await
 }
 
-async fn create_issuer(ctx: &Ctx) -> Result<()> {
+async fn create_issuer(ctx: &Ctx, name: &str) -> Result<()> {
     fn object(kind: &str, name: &str, spec: Value) -> Value {
         json!({"apiVersion": "cert-manager.io/v1", "kind": kind, "metadata": {"name": name}, "spec": spec})
     }
-    let ca = json!({"isCA": true, "commonName": ISSUER, "secretName": ISSUER, "issuerRef": {"name": "self-signed"}});
+    let ca = json!({"isCA": true, "commonName": name, "secretName": name, "issuerRef": {"name": "self-signed"}});
     let items = [
         object("Issuer", "self-signed", json!({"selfSigned": {}})),
-        object("Certificate", ISSUER, ca),
-        object("Issuer", ISSUER, json!({"ca": {"secretName": ISSUER}})),
+        object("Certificate", name, ca),
+        object("Issuer", name, json!({"ca": {"secretName": name}})),
     ];
     ctx.apply(json!({"apiVersion": "v1", "kind": "List", "items": items})).await
 }

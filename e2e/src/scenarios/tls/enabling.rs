@@ -1,7 +1,8 @@
-//! A running cluster gets TLS.
+//! A running cluster gets TLS, and on PVCs its peers go back to plain HTTP.
 
 use anyhow::{Result, ensure};
-use api::{Medium, TlsStage};
+use api::{Medium, TlsStage, names};
+use k8s_openapi::api::core::v1::Secret;
 use serde_json::json;
 
 use super::{
@@ -10,13 +11,13 @@ use super::{
     progress::{majority_serves, ready_at},
 };
 use crate::{
-    harness::{Ctx, Needs, Scenario, during},
+    harness::{Cluster, Ctx, Needs, Scenario, during},
     scenarios::support::ids,
 };
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
-        Scenario::on(Medium::Pvc, "tls-enable", enable).needs(Needs::Lab).takes(80),
+        Scenario::on(Medium::Pvc, "tls-enable", enable).needs(Needs::Lab).takes(110),
         Scenario::on(Medium::Memory, "tls-enable", enable).needs(Needs::Lab).any_version().pods(4).takes(100),
     ]
 }
@@ -26,6 +27,8 @@ async fn enable(ctx: Ctx, medium: Medium) -> Result<()> {
     let cluster = ctx.form(json!({"storage": {"medium": medium}, "tls": both("Disabled")})).await?;
     let (writer, before) = (cluster.writer().await?, ids(&cluster).await?);
     let cluster_id = cluster.status().await?.cluster_id;
+    has_schemes(&cluster, "http://", "http://").await?;
+    ensure!(ctx.list::<Secret>("").await?.is_empty(), "a cluster without TLS has Secrets");
 
     cluster.patch(json!({"tls": both("Managed")})).await?;
     let members =
@@ -39,12 +42,35 @@ async fn enable(ctx: Ctx, medium: Medium) -> Result<()> {
             admissions(&[("plain HTTP", &door, Plaintext, false), ("no certificate", &door, Anonymous, false)]).await?;
         }
     }
-    let status = cluster.status().await?;
-    let peer_urls = cluster.member_list().await?.into_iter().flat_map(|member| member.peer_urls);
-    for url in peer_urls.chain([status.endpoint.unwrap_or_default()]) {
-        ensure!(url.starts_with("https://"), "{url:?} is not HTTPS");
+    has_schemes(&cluster, "https://", "https://").await?;
+    if medium == Medium::Pvc {
+        writer.progress().await?;
+        disable_peers(&cluster).await?;
     }
+    let status = cluster.status().await?;
     ensure!(status.cluster_id == cluster_id, "cluster {cluster_id:?} became {:?}", status.cluster_id);
     ensure!(medium == Medium::Memory || ids(&cluster).await? == before, "etcd's membership changed");
     cluster.verify(writer).await
+}
+
+async fn disable_peers(cluster: &Cluster) -> Result<()> {
+    cluster.patch(json!({"tls": {"peer": {"mode": "Disabled"}}})).await?;
+    for member in during("a majority serves", || majority_serves(cluster), ready_at(cluster, TlsStage::Stable)).await? {
+        let (clients, peers) = (Door::client(cluster, &member).await?, Door::peer(cluster, &member).await?);
+        admissions(&[("plain HTTP", &peers, Plaintext, true), ("no certificate", &clients, Anonymous, false)]).await?;
+    }
+    for secret in [names::peer_secret, names::peer_ca_secret] {
+        cluster.ctx.gone::<Secret>(&secret(&cluster.name)).await?;
+    }
+    has_schemes(cluster, "http://", "https://").await
+}
+
+/// Checks how etcd's peer URLs and the status's endpoint begin.
+async fn has_schemes(cluster: &Cluster, peer: &str, client: &str) -> Result<()> {
+    for url in cluster.member_list().await?.into_iter().flat_map(|member| member.peer_urls) {
+        ensure!(url.starts_with(peer), "a peer URL is {url}");
+    }
+    let endpoint = cluster.status().await?.endpoint.unwrap_or_default();
+    ensure!(endpoint.starts_with(client), "the endpoint is {endpoint:?}");
+    Ok(())
 }

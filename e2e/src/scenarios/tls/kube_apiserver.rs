@@ -1,4 +1,4 @@
-//! A second, real kube-apiserver keeps its objects in a Managed cluster.
+//! A second, real kube-apiserver keeps its objects in a Managed cluster, through a replacement and a CA rotation.
 
 use std::{cell::RefCell, convert::Infallible, fs, net::TcpListener, os::unix::fs::symlink, time::Duration};
 
@@ -11,8 +11,7 @@ use tokio::time::{sleep, timeout};
 
 use super::{
     credentials::{Credentials, FILES},
-    progress::{end_overlap, rotate_until_overlap},
-    rotation::Generation,
+    rotation,
 };
 use crate::harness::{Cluster, Ctx, Needs, Scenario, Scratch, during, eventually, run};
 
@@ -23,7 +22,7 @@ pub fn scenarios() -> Vec<Scenario> {
 
 async fn kube_apiserver(ctx: Ctx) -> Result<()> {
     let cluster = ctx.form(json!({})).await?;
-    let (writer, old) = (cluster.writer().await?, Generation::of(&cluster).await?);
+    let writer = cluster.writer().await?;
     let mount = Mount::of(&cluster).await?;
     let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
     let token = format!("{:032x}", fastrand::u128(..));
@@ -36,12 +35,13 @@ async fn kube_apiserver(ctx: Ctx) -> Result<()> {
         ctx.delete::<EtcdMember>(&leader).await?;
         cluster.ready_without(&leader).await?;
         tenant.progress().await.context("after the replacement")?;
-        rotate_until_overlap(&cluster).await?;
-        tenant.progress().await.context("during the overlap")?;
-        // What the overlap is for.
-        mount.refresh().await?;
-        end_overlap(&cluster).await?;
-        old.is_let_in(&cluster, false).await?;
+        let in_overlap = async {
+            tenant.progress().await?;
+            writer.progress().await?;
+            // What the overlap is for.
+            mount.refresh().await
+        };
+        rotation::on_request(&cluster, in_overlap).await?;
         // It has not been restarted, so it knows only the old CA, and every member has ended its connections.
         tenant.progress().await.context("after the rotation")?;
         tenant.check_objects(&cluster).await

@@ -3,6 +3,7 @@
 //! The judges are curl and openssl, which share no code with the operator.
 
 pub(super) mod authority;
+mod away;
 mod cert_manager;
 pub(super) mod credentials;
 mod deletions;
@@ -10,6 +11,7 @@ mod door;
 mod enabling;
 mod kube_apiserver;
 mod leaks;
+mod moves;
 mod ports;
 mod progress;
 mod provided;
@@ -22,15 +24,16 @@ use crate::harness::Scenario;
 
 pub fn scenarios() -> Vec<Scenario> {
     let groups = [
+        away::scenarios(),
         cert_manager::scenarios(),
         deletions::scenarios(),
         enabling::scenarios(),
         kube_apiserver::scenarios(),
+        moves::scenarios(),
         ports::scenarios(),
         provided::scenarios(),
         renewal::scenarios(),
         rotation::scenarios(),
-        server_names::scenarios(),
         sharing::scenarios(),
     ];
     groups.into_iter().flatten().collect()

@@ -10,14 +10,17 @@ use super::{
     door::{Caller::*, Door, admissions},
     leaks::{holds_only_its_own, no_key_is_told},
     progress::ready_at,
+    server_names,
 };
-use crate::harness::{Cluster, Ctx, Needs, Scenario, eventually};
+use crate::{
+    harness::{Cluster, Ctx, Needs, Scenario, eventually},
+    scenarios::auth::login::Login,
+};
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
-        Scenario::new("tls-mutual", mutual).needs(Needs::Lab).quick().pods(2).takes(12),
+        Scenario::new("tls-mutual", mutual).needs(Needs::Lab).quick().pods(2).takes(16),
         Scenario::new("tls-client-port", client_port).needs(Needs::Lab).pods(1).takes(40),
-        Scenario::new("tls-disabled", disabled).pods(2).takes(14),
     ]
 }
 
@@ -51,7 +54,10 @@ async fn mutual(ctx: Ctx) -> Result<()> {
 
     holds_only_its_own(&cluster, &member).await?;
     no_key_is_told(&ctx).await?;
+    // With authentication off, the HTTP gateway takes the client Secret as it is.
+    Login::from_secret(&cluster, &names::client_secret("demo")).await?.gateway_put(None, None, "gateway").await?;
     an_application_mounts_the_client_secret(&cluster).await?;
+    server_names::check(&cluster).await?;
     cluster.verify(writer).await
 }
 
@@ -123,20 +129,4 @@ async fn client_port(ctx: Ctx) -> Result<()> {
         ctx.gone::<Secret>(&secret(&cluster.name)).await?;
     }
     cluster.verify(writer).await
-}
-
-async fn disabled(ctx: Ctx) -> Result<()> {
-    let off = json!({"mode": "Disabled"});
-    let cluster = ctx.form(json!({"replicas": 1, "tls": {"peer": off, "client": off}})).await?;
-    let writer = cluster.writer().await?;
-    cluster.patch(json!({"replicas": 2})).await?;
-    cluster.verify(writer).await?;
-
-    let endpoint = cluster.status().await?.endpoint.unwrap_or_default();
-    let peers = cluster.member_list().await?.into_iter().flat_map(|member| member.peer_urls);
-    for url in peers.chain([endpoint]) {
-        ensure!(url.starts_with("http://"), "{url:?} is not plain HTTP");
-    }
-    ensure!(ctx.list::<Secret>("").await?.is_empty(), "a cluster without TLS has Secrets");
-    Ok(())
 }

@@ -5,17 +5,12 @@ use api::names;
 use serde_json::json;
 
 use super::{credentials::Credentials, door::Door, progress::Processes};
-use crate::harness::{Ctx, Needs, Scenario, eventually};
+use crate::harness::{Cluster, eventually};
 
-pub fn scenarios() -> Vec<Scenario> {
-    vec![Scenario::new("tls-server-names", server_names).needs(Needs::Lab).any_version().pods(1).takes(12)]
-}
-
-async fn server_names(ctx: Ctx) -> Result<()> {
-    let cluster = ctx.form(json!({"replicas": 1})).await?;
-    let (writer, processes) = (cluster.writer().await?, Processes::of(&cluster).await?);
-    let client = Credentials::client(&cluster).await?;
-    let door = async |host: &str| anyhow::Ok(Door::service(&cluster).await?.known_as(host));
+pub async fn check(cluster: &Cluster) -> Result<()> {
+    let (ctx, processes) = (&cluster.ctx, Processes::of(cluster).await?);
+    let client = Credentials::client(cluster).await?;
+    let door = async |host: &str| anyhow::Ok(Door::service(cluster).await?.known_as(host));
 
     let service = names::service_host("demo", &ctx.namespace);
     let (detected, chosen) = (format!("{service}.{}", std::env::var("LAB_DOMAIN")?), format!("{service}.chosen.test"));
@@ -33,6 +28,6 @@ async fn server_names(ctx: Ctx) -> Result<()> {
         eventually(&format!("a certificate for {host}"), || door.works_with(&client)).await?;
     }
     door(&detected).await?.is_distrusted_by(&client).await?;
-    cluster.verify(writer).await?;
-    processes.still_run(&cluster).await
+    cluster.ready().await?;
+    processes.still_run(cluster).await
 }
