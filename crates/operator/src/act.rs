@@ -20,6 +20,11 @@ use crate::{
 
 /// Takes the step and announces it. Returns the API server's refusal, if that is what stopped it.
 pub async fn take(context: &Context, sight: &Sight, member: Option<&EtcdMember>, step: &Step) -> Outcome<Option<Hold>> {
+    // A claim is always seen through, so none is made for a roll that may be about to be halted.
+    let begins_roll = matches!(step, Step::Write(_, plan::Change::Claim { cause: Reason::Rolling, .. }));
+    if begins_roll && !sight.memory.keyring.is_checked() {
+        return Err(Failure::Stale);
+    }
     let refusal = kubernetes::refusal(perform(context, sight, step).await)?;
     if let Some(hold) = &refusal {
         // That one is our own, and the write that ends it wakes the member.

@@ -16,7 +16,13 @@ mod shelf;
 mod sources;
 mod writes;
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Instant,
+};
 
 pub use client_ca::ClientCa;
 use k8s_openapi::api::core::v1::Secret;
@@ -53,11 +59,26 @@ pub struct Keyring {
     followed: Followed,
     asked: cert_manager::Asked,
     warned_at: Mutex<Option<Instant>>,
+    is_checked: AtomicBool,
+}
+
+impl Keyring {
+    /// Whether the record has been checked against the certificates since this operator started, or the cluster was last
+    /// suspended. Until then it may not say that rolls are halted.
+    pub fn is_checked(&self) -> bool {
+        self.is_checked.load(Ordering::Acquire)
+    }
+}
+
+pub async fn sync(context: &Arc<Context>, cached: &Sight) -> Outcome<Report> {
+    let report = converge(context, cached).await?;
+    cached.memory.keyring.is_checked.store(!cached.objects.cluster.spec.suspend, Ordering::Release);
+    Ok(report)
 }
 
 /// Plans from the caches, and if that calls for a write, plans again from live reads until it calls for none. For a
 /// suspended cluster it only reports.
-pub async fn sync(context: &Arc<Context>, cached: &Sight) -> Outcome<Report> {
+async fn converge(context: &Arc<Context>, cached: &Sight) -> Outcome<Report> {
     let (cluster, key) = (&cached.objects.cluster, &cached.objects.key);
     let identity = identity(context, cached);
     let sources = sources::gather(context, cached, &identity).await;
