@@ -18,6 +18,7 @@ mod reason;
 mod recovery;
 mod restore;
 mod schedule;
+mod request;
 mod self_heal;
 mod snapshot;
 mod span;
@@ -40,6 +41,7 @@ pub use reason::Reason;
 pub use recovery::{EtcdRecovery, EtcdRecoverySpec, EtcdRecoveryStatus, RecoveryPhase};
 pub use restore::{Bootstrap, Restore, RestoredFrom};
 pub use schedule::{EtcdSnapshotSchedule, EtcdSnapshotScheduleSpec, EtcdSnapshotScheduleStatus, Retention};
+pub use request::{Request, RequestState, Requests};
 pub use self_heal::SelfHeal;
 pub use snapshot::{
     Compression, Encryption, EtcdSnapshot, EtcdSnapshotSpec, EtcdSnapshotStatus, LastBackup, SnapshotOptions,
