@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Auth, Bootstrap, EtcdClusterStatus, Image, NetworkPolicyOptions, Options, PodOptions, Resources, SelfHeal, Storage, Tls,
-    Version,
+    Auth, Bootstrap, EtcdClusterStatus, Image, NetworkPolicyOptions, Options, PodOptions, Resources, SelfHeal, Storage,
+    Tls, Version,
 };
 
 /// What the cluster should be. Every field has a default, so `spec: {}` is a sound cluster of three.

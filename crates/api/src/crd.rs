@@ -1,10 +1,12 @@
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
-use crate::{EtcdCluster, EtcdMember, EtcdSnapshot, EtcdSnapshotSchedule, EtcdUser, names::MAX_CLUSTER_NAME};
+use crate::{
+    EtcdCluster, EtcdMember, EtcdRecovery, EtcdSnapshot, EtcdSnapshotSchedule, EtcdUser, names::MAX_CLUSTER_NAME,
+};
 
 /// The CustomResourceDefinitions, each with the plural name of its resource.
-pub fn crds() -> [(&'static str, Value); 5] {
+pub fn crds() -> [(&'static str, Value); 6] {
     let mut cluster = json!(EtcdCluster::crd());
     let root = &mut cluster["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
     root["properties"]["spec"]["default"] = json!({});
@@ -32,6 +34,7 @@ pub fn crds() -> [(&'static str, Value); 5] {
         ("etcdusers", user),
         ("etcdsnapshots", json!(EtcdSnapshot::crd())),
         ("etcdsnapshotschedules", schedule),
+        ("etcdrecoveries", json!(EtcdRecovery::crd())),
     ];
     all.map(|(plural, mut crd)| {
         tidy(&mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]);

@@ -16,9 +16,9 @@ mod pod;
 mod quantity;
 mod reason;
 mod recovery;
+mod request;
 mod restore;
 mod schedule;
-mod request;
 mod self_heal;
 mod snapshot;
 mod span;
@@ -39,9 +39,9 @@ pub use pod::{Image, PodOptions, PullPolicy, Resources};
 pub use quantity::Quantity;
 pub use reason::Reason;
 pub use recovery::{EtcdRecovery, EtcdRecoverySpec, EtcdRecoveryStatus, RecoveryPhase};
+pub use request::{Request, RequestState, Requests};
 pub use restore::{Bootstrap, Restore, RestoredFrom};
 pub use schedule::{EtcdSnapshotSchedule, EtcdSnapshotScheduleSpec, EtcdSnapshotScheduleStatus, Retention};
-pub use request::{Request, RequestState, Requests};
 pub use self_heal::SelfHeal;
 pub use snapshot::{
     Compression, Encryption, EtcdSnapshot, EtcdSnapshotSpec, EtcdSnapshotStatus, LastBackup, SnapshotOptions,

@@ -66,7 +66,8 @@ impl Clocks {
         let before = self.furthest.1.filter(|_| self.furthest.0 == seen.record.cluster_id);
         seen.furthest = seen.members.iter().filter_map(|member| recovery::applied(seen, member)).max().max(before);
         self.furthest = (seen.record.cluster_id, seen.furthest);
-        self.unread_since = (seen.membership.is_none() && !seen.record.parked).then(|| self.unread_since.unwrap_or(seen.now));
+        self.unread_since =
+            (seen.membership.is_none() && !seen.record.parked).then(|| self.unread_since.unwrap_or(seen.now));
         seen.unread_for = self.unread_since.map_or(Duration::ZERO, |since| seen.since(since));
     }
 

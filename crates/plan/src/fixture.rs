@@ -13,7 +13,7 @@ use jiff::Timestamp;
 
 use crate::{
     Answer, Budget, Clocks, ClusterId, Container, Entry, Facts, Listed, Member, MemberId, Node, Object, Observation,
-    PeerUrls, Pod, Record, Stage, Status, Template, Ticket, Volume, Wish, budget, cluster, member,
+    PeerUrls, Pod, Record, Stage, Status, Template, Ticket, Volume, Wish, budget, cluster, member, recovery,
 };
 
 const CLUSTER_ID: ClusterId = ClusterId(0xc1);
@@ -24,6 +24,7 @@ pub struct Cluster {
     pub facts: Facts,
     /// etcd's true membership.
     pub listed: Vec<Listed>,
+    id: ClusterId,
     leader: MemberId,
     /// The Pod that the spec asks for.
     wanted: Template,
@@ -63,6 +64,7 @@ pub fn unformed(replicas: usize) -> Cluster {
     Cluster {
         facts: Facts { now, wish, record: None, members: Vec::new(), budget: None },
         listed: Vec::new(),
+        id: CLUSTER_ID,
         leader: id("demo-0"),
         wanted: Template::default(),
         hidden: BTreeSet::new(),
@@ -261,7 +263,7 @@ impl Cluster {
     pub fn live_voters(&self) -> Vec<MemberId> {
         let is_live = |member: &&Member| {
             self.hidden.contains(&member.name)
-                || (member.has_leader() == Some(true) && member.status().is_none_or(|it| it.cluster_id == CLUSTER_ID))
+                || (member.has_leader() == Some(true) && member.status().is_none_or(|it| it.cluster_id == self.id))
         };
         let live = self.facts.members.iter().filter(is_live).map(|member| id(&member.name));
         live.filter(|id| self.listed.iter().any(|it| it.id == *id && !it.learner)).collect()
@@ -284,7 +286,7 @@ impl Cluster {
             let status = member.answer.as_mut().and_then(|answer| answer.status.as_mut());
             let mut probe_passes = self.hidden.contains(&member.name) && leader.is_some();
             if let Some(status) = status {
-                if status.cluster_id == CLUSTER_ID {
+                if status.cluster_id == self.id {
                     status.learner = self.listed.iter().any(|it| it.id == status.member_id && it.learner);
                     status.leader = status.leader.and(leader.copied());
                     status.in_step &= status.leader.is_some();
@@ -315,11 +317,16 @@ impl Cluster {
         self.listed.push(Listed { id: id(member), peer_urls, started: false, learner });
     }
 
+    fn seeding(&self, seed: &str) -> Option<&recovery::Seeding> {
+        self.facts.record.as_ref()?.seeding.as_ref().filter(|seeding| seeding.member == seed)
+    }
+
     fn create_pod(&mut self, name: &str) {
         self.pods_made += 1;
+        let restores = self.seeding(name).is_some_and(|seeding| seeding.restored.is_none());
         let pod = Pod {
             uid: format!("pod-{}", self.pods_made),
-            template: self.wanted,
+            template: if restores { Template { fixed: u64::MAX, ..self.wanted } } else { self.wanted },
             ticket: None,
             published: true,
             taken_up: true,
@@ -327,7 +334,7 @@ impl Cluster {
             failed: false,
             ready: false,
             serving: None,
-            restoring: None,
+            restoring: restores.then_some(recovery::Restoring::Running),
             container: Container::Held,
             restarts: 0,
             exit: None,
@@ -346,8 +353,8 @@ impl Cluster {
     }
 
     fn start(&mut self, name: &str) {
-        let status = Status {
-            cluster_id: CLUSTER_ID,
+        let mut status = Status {
+            cluster_id: self.id,
             member_id: id(name),
             leader: Some(self.leader),
             learner: false,
@@ -357,6 +364,11 @@ impl Cluster {
             version: Version::default().to_string(),
             db_size: 1 << 20,
         };
+        if self.seeding(name).is_some() {
+            let peer_urls = vec![self.facts.wish.peer_urls.of(name)];
+            (status.cluster_id, status.leader) = (ClusterId(id(name).0), Some(id(name)));
+            status.listed = Some(vec![Listed { id: id(name), peer_urls, started: true, learner: false }]);
+        }
         let since = self.facts.now;
         let member = self.named(name);
         member.pod.as_mut().unwrap().container = Container::Running { since, ready: true };

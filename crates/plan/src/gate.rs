@@ -251,6 +251,10 @@ pub fn may_abandon(seen: &Observation, is_forced: bool) -> Result<(), Hold> {
         member.has_leader() == Some(true) && !seen.is_foreign(member) && !member.status().is_some_and(|it| it.learner)
     };
     let may_vote = |member: &&Member| !seen.is_down(member) && member.has_leader() != Some(false);
+    let is_unasked = |member: &Member| {
+        let runs = member.live_pod().is_some_and(|pod| matches!(pod.container, Container::Running { .. }));
+        runs && member.answer.is_none() && !member.node_is_lost()
+    };
     let (reason, message) = if is_forced {
         return Ok(());
     } else if seen.membership.is_some() {
@@ -259,6 +263,8 @@ pub fn may_abandon(seen: &Observation, is_forced: bool) -> Result<(), Hold> {
         (Reason::AwaitingTimeout, "a member still has a leader, so the cluster may have quorum")
     } else if seen.with_data().filter(may_vote).count() >= majority(seen.with_data().count()) {
         (Reason::AwaitingTimeout, "the kubelets still find a majority ready, so the cluster may have quorum")
+    } else if seen.with_data().any(is_unasked) {
+        (Reason::AwaitingTimeout, "a member has just started, and is yet to be asked")
     } else if seen.unread_for < LOST_AFTER {
         (Reason::AwaitingTimeout, "quorum has been gone for no longer than an election may take")
     } else {
@@ -268,7 +274,11 @@ pub fn may_abandon(seen: &Observation, is_forced: bool) -> Result<(), Hold> {
 }
 
 /// Stops the survivor whose volume a recovery reads. There is no permit for a Pod that is going already.
-pub fn may_stop_survivor(seen: &Observation, target: &Member, is_forced: bool) -> Result<Option<Permit<DeletePod>>, Hold> {
+pub fn may_stop_survivor(
+    seen: &Observation,
+    target: &Member,
+    is_forced: bool,
+) -> Result<Option<Permit<DeletePod>>, Hold> {
     may_abandon(seen, is_forced)?;
     Ok(target.live_volume().and_then(|_| pod_permit(target, Reason::Recovering)))
 }
@@ -286,8 +296,9 @@ pub fn is_out_of_etcd(seen: &Observation, target: &Member) -> bool {
 /// A volume is marked as kept only after its member was out. One that a recovery left behind may hold what that lost.
 pub fn may_delete_data(seen: &Observation, target: &Member) -> Option<Permit<DeleteVolume>> {
     let volume = target.volume.as_ref().filter(|volume| !volume.terminating && !volume.replaced)?;
-    let is_out =
-        seen.entry(target).map_or(volume.kept && seen.recorded, |entry| entry.stage == Stage::Out && !entry.is_replaced());
+    let is_out = seen
+        .entry(target)
+        .map_or(volume.kept && seen.recorded, |entry| entry.stage == Stage::Out && !entry.is_replaced());
     is_out.then(|| Permit(DeleteVolume { member: target.name.clone(), uid: volume.uid.clone() }))
 }
 

@@ -41,7 +41,9 @@ pub fn next(seen: &Observation, name: &str) -> Decision {
         // An old member gets its Pod back, since a quorum that returns is better than any recovery.
         let is_read = matches!(&seeding.source, Source::Volume { member, .. } if member == name);
         let may_return = entry.stage == Stage::Revoked && !is_read;
-        return Decision::first([&(|| if may_return { repair::provide(seen, member, entry) } else { Ok(None) }) as &dyn Fn() -> Ruling]);
+        return Decision::first([
+            &(|| if may_return { repair::provide(seen, member, entry) } else { Ok(None) }) as &dyn Fn() -> Ruling
+        ]);
     }
     Decision::first([
         &(|| join::revoke(seen, member, entry)) as &dyn Fn() -> Ruling,

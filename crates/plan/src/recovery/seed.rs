@@ -164,7 +164,9 @@ impl Attempt<'_> {
         };
         let is_hopeless = |response| match response {
             Response::Replace | Response::ReplaceAfterRestarts | Response::ReplaceAfterNodeLost => true,
-            Response::RestartThenReplace => self.seen.ages(seed).unwell >= self.seen.wish.self_heal.unresponsive_after.0,
+            Response::RestartThenReplace => {
+                self.seen.ages(seed).unwell >= self.seen.wish.self_heal.unresponsive_after.0
+            }
             _ => false,
         };
         if seed.is_deleted() {
@@ -270,7 +272,9 @@ impl Attempt<'_> {
         } else if let Some(Setback { member, why, .. }) = &self.seeding.setback {
             Hold::new(Reason::RestoreFailed, format!("restoring {source} is tried again, as {member} failed: {why}"))
         } else if self.seen.has_fault(self.seed, Reason::EtcdUnreachable) {
-            let message = format!("{name} runs on the restored data, and gives the operator no answer. If that data has authentication on, the client certificate's common name must be root");
+            let message = format!(
+                "{name} runs on the restored data, and gives the operator no answer. If that data has authentication on, the client certificate's common name must be root"
+            );
             Hold::new(Reason::EtcdUnreachable, message)
         } else if self.seeding.restored.is_some() {
             Hold::new(Reason::Restoring, format!("{name} is starting on the restored data"))

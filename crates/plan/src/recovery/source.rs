@@ -11,10 +11,16 @@ use crate::{Hold, Member, Observation, Stage};
 #[serde(rename_all = "camelCase")]
 pub enum Source {
     /// A member that was running when quorum went, and so still gives a snapshot.
-    Running { member: String, applied: u64 },
+    Running {
+        member: String,
+        applied: u64,
+    },
     /// The database on a member's PVC. One that has started without quorum serves nothing, but has replayed its log into
     /// that file, up to `applied`.
-    Volume { member: String, applied: Option<u64> },
+    Volume {
+        member: String,
+        applied: Option<u64>,
+    },
     Snapshot(Box<Restore>),
 }
 

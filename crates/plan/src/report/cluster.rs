@@ -94,7 +94,8 @@ fn available(seen: &Observation, hold: Option<&Hold>, ready: usize) -> Verdict {
 /// The worst thing that is wrong.
 fn trouble(seen: &Observation, hold: Option<&Hold>, available: &Verdict, holds: &[(&Member, Hold)]) -> Option<Said> {
     use Reason::*;
-    let is_routine = |reason| matches!(reason, Forming | Restoring | AwaitingTimeout | Suspended | QuorumLost | CertificatePending);
+    let is_routine =
+        |reason| matches!(reason, Forming | Restoring | AwaitingTimeout | Suspended | QuorumLost | CertificatePending);
     if let Some(hold) = hold.filter(|hold| !is_routine(hold.reason)) {
         return Some((hold.reason, hold.message.clone()));
     }

@@ -20,7 +20,8 @@ pub fn note(seen: &Observation, step: &Step) -> Option<Note> {
         Step::Fence(name) => normal("Fenced", format!("Took {name}, of the replaced cluster, out of the Services")),
         Step::AskRecovery { from_snapshot } => {
             let source = if *from_snapshot { "the newest snapshot" } else { "the most advanced survivor" };
-            let message = format!("spec.selfHeal.recoverQuorumAfter has passed without quorum: recovering from {source}");
+            let message =
+                format!("spec.selfHeal.recoverQuorumAfter has passed without quorum: recovering from {source}");
             warning("RecoveryRequested", message)
         }
         Step::CreatePod(name, Some(_)) => normal("PodCreated", format!("Gave {name} a new Pod over its own volume")),

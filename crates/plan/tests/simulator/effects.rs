@@ -18,6 +18,8 @@ pub enum Effect {
     Step(Step),
     SetBudget(usize),
     ReportId(ClusterId),
+    /// Give the EtcdRecovery with this UID its last status.
+    EndRecovery(String),
     /// Only a sabotaged operator takes these, which have no permit.
     Promote(u64),
     Remove(u64),
@@ -55,6 +57,7 @@ impl fmt::Display for Effect {
             Self::Step(step) => step.fmt(f),
             Self::SetBudget(min) => write!(f, "set minAvailable to {min}"),
             Self::ReportId(_) => f.write_str("report the cluster ID"),
+            Self::EndRecovery(uid) => write!(f, "end the recovery {uid}"),
             Self::Promote(_) => f.write_str("promote the learner, with no permit"),
             Self::Remove(id) => write!(f, "remove {id:x}, with no permit"),
             Self::DeletePod(member) => write!(f, "delete pod c-{member}, with no permit"),
@@ -83,6 +86,11 @@ impl World {
             Step::Write(_, Change::Refound(_)) => "new foundings",
             Step::Write(_, Change::Rebuild) => "rebuilt records",
             Step::Write(_, Change::Park) => "parkings",
+            Step::Write(_, Change::CallOff(_)) => "recoveries called off",
+            Step::Write(_, Change::Sow(Some(_))) => "new seeds",
+            Step::Fence(_) => "fenced Pods",
+            Step::AskRecovery { .. } => "automatic recoveries",
+            Step::DeletePod(permit) if permit.cause == api::Reason::Recovering => "stopped survivors",
             Step::Promote(_) => "promotions",
             Step::Remove(_) => "removals",
             Step::DeletePod(permit) if permit.cause == api::Reason::Rolling => "restarts",
@@ -102,6 +110,7 @@ impl World {
                 self.api.budget = Rc::new(Some(Budget { min_available: *min_available, observed, ..old }));
             }
             Effect::ReportId(id) => Rc::make_mut(&mut self.api.spec).wish.reported_cluster_id = Some(*id),
+            Effect::EndRecovery(uid) => self.end_request(uid),
             Effect::Promote(id) => self.reconfigure(self.asked(act)?, |it, index| it.promote(*id, index))?,
             Effect::Remove(id) => self.reconfigure(self.asked(act)?, |it, _| it.remove(*id))?,
             Effect::DeletePod(member) => self.delete_pod(self.same_pod(act, *member)?),
@@ -135,7 +144,13 @@ impl World {
                 let body = self.body(serial(name));
                 (body.last_node, body.has_stray_volume) = (None, !is_wanted);
             }
-            Step::KeepVolume(name, _) => self.api.edit_volume(serial(name), |volume| volume.kept = true),
+            Step::KeepVolume(name, cause) => self.api.edit_volume(serial(name), |volume| {
+                (volume.kept, volume.replaced) = (true, *cause == api::Reason::Recovered);
+            }),
+            Step::Fence(name) => self.api.edit_pod(self.same_pod(act, serial(name))?, |pod| pod.is_fenced = true),
+            Step::AskRecovery { from_snapshot } => {
+                self.request_automatically(*from_snapshot, act.seen.record().and_then(|record| record.cluster_id));
+            }
             Step::DeleteVolume(permit) => {
                 let member = serial(&permit.member);
                 self.api.volumes.get(&member).filter(|volume| volume.uid == permit.uid).ok_or(CONFLICT)?;
@@ -202,14 +217,21 @@ impl World {
 
 fn new_pod(seen: &Objects, name: &str, uid: u64, ticket: Option<Ticket>) -> Pod {
     let record = seen.record();
+    let seeding = record.and_then(|it| it.seeding.as_ref()).filter(|it| it.member == name && it.restored.is_none());
     Pod {
+        restores: seeding.map(|seeding| (seeding.source.clone(), seeding.token.clone())),
+        is_fenced: false,
         version: 0,
         medium: record.and_then(|it| it.entry(name)).map_or(Medium::Pvc, |entry| entry.medium),
         token: record.and_then(|it| it.founding.as_ref()).map(|it| it.token.clone()).unwrap_or_default(),
         node: None,
         state: plan::Pod {
             uid: uid.to_string(),
-            template: seen.spec.template,
+            template: plan::Template {
+                fixed: seeding.map_or(seen.spec.template.fixed, |_| u64::MAX),
+                ..seen.spec.template
+            },
+            restoring: seeding.map(|_| plan::recovery::Restoring::Running),
             ticket,
             published: false,
             taken_up: true,

@@ -24,6 +24,12 @@ pub struct Ring {
     pub acknowledged: u64,
     /// It is somebody else's cluster, whose data was put on a member's volume.
     pub foreign: bool,
+    /// It began with this much of another ring's log.
+    pub restored: Option<u64>,
+    /// A recovery has put another in its place.
+    pub replaced: bool,
+    /// The event of the last election.
+    pub elected_at: u64,
 }
 
 /// A data directory with a WAL in it.
@@ -145,10 +151,14 @@ impl World {
 
     /// The data directory of a cluster of one that is not ours.
     pub fn foreign_data(&mut self, member: u32) -> Data {
-        let token = format!("foreign-{}", self.events);
-        let ring = self.found(&[member], &token);
-        self.rings[ring].foreign = true;
-        Data { ring, id: hash((member, token.as_str())), index: 0, corrupt: false }
+        let data = self.lone_data(member, &format!("foreign-{}", self.events));
+        self.rings[data.ring].foreign = true;
+        data
+    }
+
+    /// The data directory of a new cluster of one.
+    pub fn lone_data(&mut self, member: u32, token: &str) -> Data {
+        Data { ring: self.found(&[member], token), id: hash((member, token)), index: 0, corrupt: false }
     }
 
     pub fn run_etcd(&mut self) {
@@ -181,6 +191,7 @@ impl World {
         self.crown(ring, id);
         self.commit(ring);
         self.stir(format_args!("etcd: c-{url} leads"));
+        self.rings[ring].elected_at = self.events;
     }
 
     pub fn crown(&mut self, ring: usize, id: u64) {
@@ -199,8 +210,11 @@ impl World {
     }
 
     fn catch_up(&mut self, member: u32) {
-        let Some(data) = self.bodies.get_mut(&member).and_then(|body| body.data.as_mut()) else { return };
+        let Some(Body { data: Some(data), caught_up_at, .. }) = self.bodies.get_mut(&member) else { return };
         let ring = &mut self.rings[data.ring];
+        if data.index != ring.committed {
+            *caught_up_at = self.events + 1;
+        }
         data.index = ring.committed;
         if let Some(seat) = ring.membership.seats.iter_mut().find(|seat| seat.id == data.id) {
             (seat.matched, seat.started) = (data.index, true);
@@ -235,12 +249,14 @@ impl World {
 
     fn serve_client(&mut self, member: u32) {
         let body = &self.bodies[&member];
-        let in_service = self.api.pods.get(&member).is_some_and(|pod| pod.state.ready);
+        let in_service = self.api.pods.get(&member).is_some_and(|pod| pod.state.ready && !pod.is_fenced);
         let Some(data) = body.data.filter(|_| in_service && self.is_in_step(body)) else { return };
         if self.rings[data.ring].foreign {
             return;
         }
-        if Some(data.ring) != self.formed_ring() {
+        // Until the new cluster has clients, what the old one takes is among the writes that a recovery may lose.
+        let is_yet_to_serve = self.formed_ring().is_some_and(|ring| self.rings[ring].acknowledged == 0);
+        if Some(data.ring) != self.formed_ring() && !(self.rings[data.ring].replaced && is_yet_to_serve) {
             let what = format!("{} takes a write for a cluster that is not the recorded one", name(member));
             self.break_rule(Rule::NoSecondFormation, what);
         }

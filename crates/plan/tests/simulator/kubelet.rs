@@ -3,7 +3,7 @@
 use std::{rc::Rc, time::Duration};
 
 use api::{Medium, Reason};
-use plan::{Container, Exit, Template, last_words::Words};
+use plan::{Container, Exit, Template, last_words::Words, recovery::Restoring};
 
 use crate::world::{Power, SECOND, World, timestamp};
 
@@ -44,6 +44,15 @@ impl World {
             return;
         }
         let (now, template) = (self.now, pod.state.template);
+        if let Some((source, token)) =
+            pod.restores.as_ref().filter(|_| template.image != BAD && pod.state.ticket.is_none())
+            && matches!(pod.state.restoring, Some(Restoring::Running | Restoring::Unreadable(..)))
+        {
+            let restoring = Some(self.restore(member, source, token));
+            if restoring != pod.state.restoring {
+                self.api.edit_pod(member, |pod| pod.state.restoring = restoring);
+            }
+        }
         let body = self.body(member);
         let sandbox = body.sandbox.get_or_insert_with(|| Sandbox {
             uid: pod.state.uid.clone(),

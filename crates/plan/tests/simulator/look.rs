@@ -54,7 +54,7 @@ pub fn facts(world: &World, objects: &Objects, probe: &Probe) -> Facts {
     serials.sort_unstable();
     serials.dedup();
     let member = |serial: u32| {
-        let pod = objects.pods.get(&serial);
+        let pod = objects.pods.get(&serial).filter(|pod| !pod.is_fenced);
         let node = pod.and_then(|pod| pod.node).or_else(|| world.bodies.get(&serial)?.last_node);
         let is_of_this_run = |heard: &&Rc<Heard>| {
             pod.is_some_and(|pod| pod.state.uid == heard.uid && pod.state.deaths() == heard.deaths)

@@ -10,6 +10,7 @@
 extern crate etcd_operator_plan as plan;
 
 mod controllers;
+mod disaster;
 mod effects;
 mod etcd;
 mod kubelet;
@@ -70,10 +71,29 @@ fn the_four_rules_hold_and_the_cluster_converges() {
         println!("{}", story(seed, usize::MAX));
         return assert!(Outcome::of(seed).failures.is_empty());
     }
+    #[rustfmt::skip]
+    let least_per_hundred = [
+        ("converged", 70), ("heals", 15), ("promotions", 50), ("removals", 50), ("restarts", 15), ("evictions", 30),
+        ("deleted volumes", 30), ("leader moves", 10), ("parkings", 2), ("pauses before an act", 5),
+    ];
+    run_schedules(0, &least_per_hundred);
+}
+
+#[test]
+fn recoveries_keep_the_rules_and_always_bring_the_cluster_back() {
+    #[rustfmt::skip]
+    let least_per_hundred = [
+        ("converged", 100), ("recoveries", 50), ("restores", 15), ("recoveries called off", 3), ("new seeds", 3),
+        ("fenced Pods", 30), ("stopped survivors", 3), ("automatic recoveries", 1),
+    ];
+    run_schedules(disaster::FIRST_SEED, &least_per_hundred);
+}
+
+fn run_schedules(first: u64, least_per_hundred: &[(&str, u64)]) {
     let schedules = setting("SIM_SCHEDULES").unwrap_or(SCHEDULES);
     let threads =
         setting("SIM_THREADS").map_or(thread::available_parallelism().unwrap().get(), |it| it.max(1) as usize);
-    let start = setting("SIM_SEED").unwrap_or(0);
+    let start = first + setting("SIM_SEED").unwrap_or(0);
     let began = Instant::now();
     let mut outcome = thread::scope(|scope| {
         let share = |first| {
@@ -94,12 +114,7 @@ fn the_four_rules_hold_and_the_cluster_converges() {
     if let Some((seed, _)) = outcome.failures.first() {
         panic!("{} schedules fail. SIM_SEED={seed} ends:\n{}", outcome.failures.len(), story(*seed, TRACE_LINES));
     }
-    #[rustfmt::skip]
-    let least_per_hundred = [
-        ("converged", 70), ("heals", 15), ("promotions", 50), ("removals", 50), ("restarts", 15), ("evictions", 30),
-        ("deleted volumes", 30), ("leader moves", 10), ("parkings", 2), ("pauses before an act", 5),
-    ];
-    for (what, least) in least_per_hundred.into_iter().filter(|_| schedules >= SCHEDULES) {
+    for &(what, least) in least_per_hundred.iter().filter(|_| schedules >= SCHEDULES) {
         let count = outcome.tally.get(what).copied().unwrap_or(0);
         assert!(count * 100 >= least * schedules, "the schedules prove little: {what}: {count}");
     }
@@ -111,9 +126,14 @@ fn a_seed_replays_the_same_schedule() {
 }
 
 fn assert_caught(sabotage: Sabotage, rules: &[Rule]) {
+    assert_caught_from(0, sabotage, rules);
+}
+
+fn assert_caught_from(first: u64, sabotage: Sabotage, rules: &[Rule]) {
     let breaks =
         |seed| Some((seed, schedule::run(seed, Some(sabotage), false).broken.filter(|it| rules.contains(&it.rule))?));
-    let (seed, broken) = (0..BOUND).find_map(breaks).unwrap_or_else(|| panic!("no schedule catches {sabotage:?}"));
+    let (seed, broken) =
+        (first..first + BOUND).find_map(breaks).unwrap_or_else(|| panic!("no schedule catches {sabotage:?}"));
     println!("{sabotage:?} breaks {:?} with seed {seed}: {}", broken.rule, broken.what);
 }
 
@@ -145,4 +165,19 @@ fn it_catches_a_ticket_that_is_not_revoked() {
 #[test]
 fn it_catches_a_volume_that_is_deleted_before_the_removal() {
     assert_caught(Sabotage::VolumeDeletedFirst, &[Rule::DataOutlivesMembership]);
+}
+
+#[test]
+fn it_catches_a_recovery_from_a_lesser_survivor() {
+    assert_caught_from(disaster::FIRST_SEED, Sabotage::LeastAdvancedSurvivor, &[Rule::NoWriteLost]);
+}
+
+#[test]
+fn it_catches_old_members_that_are_not_fenced() {
+    assert_caught_from(disaster::FIRST_SEED, Sabotage::OldMembersNotFenced, &[Rule::NoSecondFormation]);
+}
+
+#[test]
+fn it_catches_a_recovery_that_ignores_a_quorum() {
+    assert_caught_from(disaster::FIRST_SEED, Sabotage::EveryRecoveryForced, &[Rule::QuorumKept]);
 }

@@ -55,6 +55,10 @@ pub struct Pod {
     pub medium: Medium,
     /// Its `--initial-cluster-token`.
     pub token: String,
+    /// What its init containers restore, and under which token.
+    pub restores: Option<(plan::recovery::Source, String)>,
+    /// It has lost the label by which the Services and the operator select it.
+    pub is_fenced: bool,
     pub node: Option<usize>,
     pub state: plan::Pod,
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use api::Reason;
-use plan::{Clocks, Decision, Look, Observation, budget};
+use plan::{Clocks, Decision, Look, Observation, budget, recovery};
 
 use crate::{
     effects::{Act, Effect},
@@ -247,5 +247,9 @@ fn upkeep(seen: &Observation, cached: &Objects, live: &Objects) -> Option<Effect
     if seen.recorded && set.is_none_or(|set| set < wanted || (set > wanted && is_current)) {
         return Some(Effect::SetBudget(wanted));
     }
-    seen.record.cluster_id.filter(|_| seen.wish.reported_cluster_id.is_none()).map(Effect::ReportId)
+    let mut requests = seen.wish.recoveries.iter();
+    if let Some(request) = requests.find(|it| is_current && recovery::progress(seen, it, false).phase.is_final()) {
+        return Some(Effect::EndRecovery(request.uid.clone()));
+    }
+    seen.record.cluster_id.filter(|id| is_current && seen.wish.reported_cluster_id != Some(*id)).map(Effect::ReportId)
 }

@@ -94,9 +94,26 @@ impl World {
         let felled = target.filter(|it| self.is_standing_voter(*it));
         let could_recover = target.is_some() && self.can_recover();
         let erased = self.data_erased_by(act, target);
+        let seeding = act.seen.record().and_then(|record| record.seeding.as_ref());
+        let request = act
+            .seen
+            .spec
+            .wish
+            .recoveries
+            .iter()
+            .find(|it| Some(&it.uid) == seeding.and_then(|it| it.recovery.as_ref()));
+        let is_given_up = request.is_some_and(|it| it.force || !self.was_led_in_sight(act.looked_at));
         apply(self)?;
 
+        if let (Effect::Step(Step::Write(after, Change::TakeOver(_))), Some(before)) = (&act.effect, act.seen.record())
+        {
+            self.judge_take_over(before, after, request, act.looked_at);
+            return Ok(());
+        }
         if let Effect::Step(Step::Write(record, change)) = &act.effect {
+            if *change == Change::Formed && act.seen.spec.wish.restore.is_some() {
+                self.break_rule(Rule::NoSecondFormation, "a cluster that is to be restored forms empty".into());
+            }
             let id = record.cluster_id.map(|id| id.0);
             if self.formed.is_some() && (id != self.formed || matches!(change, Change::Found | Change::Refound(_))) {
                 self.break_rule(Rule::NoSecondFormation, format!("\"{change}\" replaces the cluster that had formed"));
@@ -115,7 +132,9 @@ impl World {
         let was_hurt = |seat: &Seat| self.bodies.get(&seat.url).is_some_and(|body| body.hurt_at > since);
         let is_surprised = self.meddled_at > since || self.voters().any(was_hurt);
         let is_explained = self.meddled_at > since || self.is_majority(|seat| self.stands(seat) || was_hurt(seat));
-        let is_announced = cause == Some(Reason::Parked) || (target.is_some() && self.voters().count() <= 2);
+        let is_announced = cause == Some(Reason::Parked)
+            || (cause == Some(Reason::Recovering) && is_given_up)
+            || (target.is_some() && self.voters().count() <= 2);
         // Nor can it know that a member which gave no answer is about to be back, or was there all along.
         let seemed_down = act.ends_unstarted_pod
             || target.and_then(|it| self.bodies.get(&it)).is_some_and(|it| it.rose_at.max(it.unheard_at) > since);
@@ -134,6 +153,9 @@ impl World {
     /// The member of the formed cluster whose data the act would delete, though etcd lists it.
     fn data_erased_by(&self, act: &Act, pod: Option<u32>) -> Option<u32> {
         let member = match &act.effect {
+            Effect::Step(Step::DeleteVolume(permit)) if self.bodies.get(&serial(&permit.member))?.is_replaced => {
+                return Some(serial(&permit.member));
+            }
             Effect::Step(Step::DeleteVolume(permit)) => serial(&permit.member),
             Effect::DeleteVolume(member) => *member,
             _ => pod.filter(|it| {
@@ -201,7 +223,7 @@ impl World {
                 && self.api.members.get(&seat.url).is_some_and(|it| !it.deleting)
         };
         let has_seat = |member: &u32| seats.iter().any(|seat| seat.url == *member);
-        let kept = self.api.volumes.values().filter(|it| it.kept && !it.terminating).count();
+        let kept = self.api.volumes.values().filter(|it| it.kept && !it.replaced && !it.terminating).count();
         let budget = self.api.budget.as_ref().as_ref().map(|budget| budget.min_available);
         let checks = [
             (seats.len() == replicas, "etcd does not have `replicas` members"),
@@ -221,6 +243,7 @@ impl World {
             (kept <= spec.wish.self_heal.keep_corrupt_volumes.unsigned_abs() as usize, "too many PVCs are kept"),
             (record.roster.len() == replicas, "a name is left over in the roster"),
             (record.roster.iter().all(|entry| entry.stage == Stage::Revoked), "a ticket is not revoked"),
+            (spec.wish.recoveries.is_empty(), "a recovery has not ended"),
             (record.claims.is_empty(), "a claim is left over"),
             (record.heals.iter().all(|heal| heal.proven), "a heal is not finished"),
             (budget == Some(majority(replicas)), "the budget is not a majority"),

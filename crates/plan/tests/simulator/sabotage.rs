@@ -13,6 +13,9 @@ pub enum Sabotage {
     PromotionNotGated,
     TicketNotRevoked,
     VolumeDeletedFirst,
+    LeastAdvancedSurvivor,
+    OldMembersNotFenced,
+    EveryRecoveryForced,
 }
 
 impl Sabotage {
@@ -25,8 +28,33 @@ impl Sabotage {
         if this == Some(Self::GateReadsStatus) { needed.min(Look::Live) } else { needed }
     }
 
+    /// Turns the order of the survivors round, hides what a recovery should fence, or the quorum that should stop it.
+    fn doctor_recovery(self, facts: &mut Facts) {
+        let record = facts.record.as_ref();
+        for member in &mut facts.members {
+            match (self, &mut member.answer) {
+                (Self::LeastAdvancedSurvivor, Some(answer)) => {
+                    answer.status.iter_mut().for_each(|status| status.applied = u64::MAX - status.applied);
+                }
+                (Self::OldMembersNotFenced, _) if record.is_some_and(|it| it.seeding.is_some()) => {
+                    member.pod.iter_mut().for_each(|pod| pod.serving = None);
+                }
+                (Self::OldMembersNotFenced, _) if record.is_some_and(|it| it.origin.is_some()) => {
+                    member
+                        .pod
+                        .take_if(|_| record.and_then(|it| it.entry(&member.name)).is_none_or(|it| it.is_replaced()));
+                }
+                _ => {}
+            }
+        }
+        facts.wish.recoveries.iter_mut().for_each(|request| request.force |= self == Self::EveryRecoveryForced);
+    }
+
     /// A Pod whose ticket is due to be revoked looks as if that were done, so it never is.
     pub fn doctor(this: Option<Self>, mut facts: Facts) -> Facts {
+        if let Some(this) = this {
+            this.doctor_recovery(&mut facts);
+        }
         let Some(record) = facts.record.as_ref().filter(|_| this == Some(Self::TicketNotRevoked)) else { return facts };
         for member in &mut facts.members {
             if let Some(pod) = &mut member.pod

@@ -25,6 +25,9 @@ struct Schedule {
 
 pub fn run(seed: u64, sabotage: Option<Sabotage>, traced: bool) -> World {
     let mut world = World::new(seed, traced);
+    if seed >= crate::disaster::FIRST_SEED {
+        world.expect_disasters();
+    }
     let wish = world.api.spec.wish.clone();
     let volumes = if world.local_volumes { "local" } else { "network" };
     world.note(format_args!("{} replicas on {:?}, {volumes} volumes", wish.replicas, wish.medium));
@@ -50,8 +53,12 @@ impl Schedule {
         let [users, faults, drains, mishaps] = [8, 8, 60, 12].map(|most| [0, most / 2, most][rng.usize(..3)]);
         self.world.loss = [0, 0, 3][self.world.rng.usize(..3)];
         self.world.delay = [0, 20, 60][self.world.rng.usize(..3)];
-        self.world.act_as_user();
-        for _ in 0..self.world.rng.u32(10..90) {
+        if self.world.has_disasters {
+            self.world.strike_majority();
+        } else {
+            self.world.act_as_user();
+        }
+        for _ in 0..self.world.rng.u32(10..90) << u32::from(self.world.has_disasters) {
             if self.world.broken.is_some() {
                 return;
             }
@@ -67,7 +74,11 @@ impl Schedule {
             if self.world.chance(mishaps) {
                 self.trouble_operators();
             }
-            self.world.cure(3);
+            if self.world.has_disasters {
+                let (asks, patience) = (self.world.chance(15), if self.world.chance(1) { 0 } else { PATIENCE });
+                self.world.attend_to_recovery(asks, patience);
+            }
+            self.world.cure(if self.world.has_disasters { 1 } else { 3 });
             self.round();
         }
     }
@@ -112,7 +123,9 @@ impl Schedule {
             if world.broken.is_some() {
                 return;
             }
-            if !world.can_recover() {
+            if world.has_disasters {
+                world.attend_to_recovery(!world.can_recover(), REST);
+            } else if !world.can_recover() {
                 return self.watch_ruins();
             }
             if world.now > began + PATIENCE {

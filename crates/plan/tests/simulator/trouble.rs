@@ -6,6 +6,7 @@ use api::Medium;
 
 use crate::{
     kubelet::BAD,
+    objects::serial,
     world::{Machine, Power, World},
 };
 
@@ -75,7 +76,7 @@ impl World {
         self.body(member).hurt_at = self.events;
     }
 
-    fn crash(&mut self, member: u32, how: &str) {
+    pub fn crash(&mut self, member: u32, how: &str) {
         self.hurt(member, how);
         self.exit(member, 137, None);
     }
@@ -83,6 +84,9 @@ impl World {
     pub fn cause_fault(&mut self) {
         let Some(member) = self.any_member() else { return };
         let node = self.api.pods.get(&member).and_then(|pod| pod.node);
+        // Another cluster's data would not list a name that is new.
+        let is_seed =
+            self.api.record().and_then(|it| it.seeding.as_ref()).is_some_and(|it| serial(&it.member) == member);
         match (self.rng.u8(..24), node) {
             (0..2, _) => self.crash(member, "crashes"),
             (2..4, _) => {
@@ -93,7 +97,7 @@ impl World {
                 self.crash(member, "is emptied");
                 self.body(member).data = None;
             }
-            (6, _) if self.body(member).data.is_some() => {
+            (6, _) if self.body(member).data.is_some() && !is_seed => {
                 self.crash(member, "gets another cluster's data");
                 self.body(member).data = Some(self.foreign_data(member));
             }
@@ -134,7 +138,7 @@ impl World {
             (18, Some(node)) => self.power(node, Power::CutOff),
             (19, Some(node)) if self.machines.iter().all(|it| it.state != Power::Gone) => self.power(node, Power::Gone),
             (20..23, _) => self.meddle(member),
-            (23, _) if self.api.spec.wish.reported_cluster_id.is_some() => {
+            (23, _) if self.api.spec.wish.reported_cluster_id.is_some() && !self.has_disasters => {
                 self.api.record = Rc::default();
                 self.note(format_args!("FAULT the record is deleted"));
             }
@@ -162,7 +166,7 @@ impl World {
         }
     }
 
-    fn power(&mut self, node: usize, state: Power) {
+    pub fn power(&mut self, node: usize, state: Power) {
         if [state, Power::Gone].contains(&self.machines[node].state) {
             return;
         }

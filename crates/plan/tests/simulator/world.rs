@@ -29,12 +29,14 @@ pub struct World {
     pub bodies: BTreeMap<u32, Body>,
     pub machines: Vec<Machine>,
     pub rings: Vec<Ring>,
-    /// The ID with which the cluster was first recorded as formed.
+    /// The ID with which the cluster was first recorded as formed, or last recovered.
     pub formed: Option<u64>,
     /// The last event by which someone other than the operator changed etcd's membership.
     pub meddled_at: u64,
     /// The last event at which the cluster was just as its spec asks.
     pub settled_at: u64,
+    /// A majority is lost in this schedule, and recoveries are asked for.
+    pub has_disasters: bool,
     /// A volume can be used only on the node where it was first used.
     pub local_volumes: bool,
     /// etcd is a recent patch release.
@@ -74,6 +76,10 @@ pub struct Body {
     pub unheard_at: u64,
     /// The last event by which it came up.
     pub rose_at: u64,
+    /// The last event before which its log grew.
+    pub caught_up_at: u64,
+    /// It was a member of a cluster that a recovery replaced.
+    pub is_replaced: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -112,8 +118,11 @@ impl World {
                 unresponsive_after: Span::from_secs(15),
                 join_timeout: Span::from_secs(45),
                 keep_corrupt_volumes: rng.i32(0..2),
+                recover_quorum_after: None,
             },
             suspend: false,
+            restore: None,
+            recoveries: Vec::new(),
             peer_urls: PeerUrls { tls: true, domain: "p".into() },
             founding_digest: String::new(),
             reported_cluster_id: None,
@@ -140,6 +149,7 @@ impl World {
             formed: None,
             meddled_at: 0,
             settled_at: 0,
+            has_disasters: false,
             local_volumes: rng.bool(),
             recent_etcd: rng.bool(),
             room: usize::MAX,
