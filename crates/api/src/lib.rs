@@ -16,6 +16,7 @@ mod pod;
 mod quantity;
 mod reason;
 mod schedule;
+mod request;
 mod self_heal;
 mod snapshot;
 mod span;
@@ -36,6 +37,7 @@ pub use pod::{Image, PodOptions, PullPolicy, Resources};
 pub use quantity::Quantity;
 pub use reason::Reason;
 pub use schedule::{EtcdSnapshotSchedule, EtcdSnapshotScheduleSpec, EtcdSnapshotScheduleStatus, Retention};
+pub use request::{Request, RequestState, Requests};
 pub use self_heal::SelfHeal;
 pub use snapshot::{
     Compression, Encryption, EtcdSnapshot, EtcdSnapshotSpec, EtcdSnapshotStatus, LastBackup, SnapshotOptions,
