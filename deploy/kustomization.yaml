@@ -3,6 +3,8 @@ kind: Kustomization
 resources:
   - crds/etcdclusters.yaml
   - crds/etcdmembers.yaml
+  - crds/etcdsnapshots.yaml
+  - crds/etcdsnapshotschedules.yaml
   - crds/etcdusers.yaml
   - operator/namespace.yaml
   - operator/rbac.yaml

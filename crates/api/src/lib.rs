@@ -15,8 +15,8 @@ mod options;
 mod pod;
 mod quantity;
 mod reason;
-mod schedule;
 mod request;
+mod schedule;
 mod self_heal;
 mod snapshot;
 mod span;
@@ -36,8 +36,8 @@ pub use options::{CompactionMode, LogLevel, Options};
 pub use pod::{Image, PodOptions, PullPolicy, Resources};
 pub use quantity::Quantity;
 pub use reason::Reason;
-pub use schedule::{EtcdSnapshotSchedule, EtcdSnapshotScheduleSpec, EtcdSnapshotScheduleStatus, Retention};
 pub use request::{Request, RequestState, Requests};
+pub use schedule::{EtcdSnapshotSchedule, EtcdSnapshotScheduleSpec, EtcdSnapshotScheduleStatus, Retention};
 pub use self_heal::SelfHeal;
 pub use snapshot::{
     Compression, Encryption, EtcdSnapshot, EtcdSnapshotSpec, EtcdSnapshotStatus, LastBackup, SnapshotOptions,

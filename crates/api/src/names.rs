@@ -23,6 +23,8 @@ pub const TICKET_LIST_ANNOTATION: &str = "etcd-operator.rs/ticket-list";
 pub const TICKET_STATE_ANNOTATION: &str = "etcd-operator.rs/ticket-state";
 /// On a PVC: the ID of the cluster whose data it holds, in hex.
 pub const CLUSTER_ID_ANNOTATION: &str = "etcd-operator.rs/cluster-id";
+/// On an EtcdSnapshot that an upgrade waits for: the EtcdCluster's UID and generation.
+pub const BEFORE_UPGRADE_ANNOTATION: &str = "etcd-operator.rs/before-upgrade";
 /// On a Node: an RFC 3339 time before which the node's members are not replaced for being lost.
 pub const HOLD_UNTIL_ANNOTATION: &str = "etcd-operator.rs/hold-until";
 

@@ -219,6 +219,8 @@ reasons! {
     JobStuck => "jobstuck",
     /// The Job ended without saying why, or ran out of time.
     JobFailed => "jobstuck",
+    /// The snapshot was asked for by a schedule that no longer exists.
+    ScheduleGone,
     /// The schedule's older snapshots could not be deleted.
     RetentionFailed => "storageaccessdenied",
 }

@@ -45,6 +45,8 @@ pub struct EtcdClusterStatus {
     /// Whether the operator has turned etcd's authentication on.
     #[serde(default)]
     pub auth_enabled: bool,
+    /// The newest EtcdSnapshot of this cluster that succeeded.
+    pub last_backup: Option<crate::LastBackup>,
     /// The latest heals, oldest first.
     #[serde(default)]
     pub heals: Vec<Heal>,

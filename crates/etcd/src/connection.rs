@@ -25,6 +25,7 @@ pub struct Status {
     pub leader: Option<u64>,
     pub learner: bool,
     pub applied: u64,
+    pub revision: i64,
     pub version: String,
     pub db_size: u64,
 }
@@ -84,6 +85,7 @@ impl Connection {
             leader: Some(reply.leader()).filter(|id| *id != 0),
             learner: reply.is_learner(),
             applied: reply.raft_applied_index(),
+            revision: header.revision(),
             version: reply.version().into(),
             db_size: reply.db_size().try_into().unwrap_or(0),
         })

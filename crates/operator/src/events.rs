@@ -1,6 +1,6 @@
 //! Events, and the log line that goes with each.
 
-use api::{EtcdCluster, EtcdMember, EtcdUser};
+use api::{EtcdCluster, EtcdMember, EtcdSnapshot, EtcdUser};
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::{
     Client, Resource, ResourceExt,
@@ -38,6 +38,23 @@ impl Events {
         let (namespace, name) = (user.namespace(), user.name_any());
         info!(namespace, cluster = user.spec.cluster_name, user = name, reason = note.reason, "{}", note.message);
         self.publish(user.object_ref(&()), None, "grant access", note);
+    }
+
+    /// A warning is also announced on the cluster, where people look first.
+    pub fn announce_snapshot(&self, snapshot: &EtcdSnapshot, cluster: Option<&EtcdCluster>, note: Note) {
+        let (namespace, name, own) = (snapshot.namespace(), snapshot.name_any(), snapshot.object_ref(&()));
+        info!(
+            namespace,
+            cluster = snapshot.spec.cluster_name,
+            snapshot = name,
+            reason = note.reason,
+            "{}",
+            note.message
+        );
+        match cluster.filter(|_| note.warning) {
+            Some(cluster) => self.publish(cluster.object_ref(&()), Some(own), "take a snapshot", note),
+            None => self.publish(own, None, "take a snapshot", note),
+        }
     }
 
     fn publish(&self, object: ObjectReference, member: Option<ObjectReference>, action: &str, note: Note) {

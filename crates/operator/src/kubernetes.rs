@@ -134,10 +134,19 @@ impl Kubernetes {
         Ok(list.map(|list| list.items).unwrap_or_default())
     }
 
-    pub async fn create<K: Namespaced>(&self, namespace: &str, mut object: Value) -> Outcome {
+    pub async fn create<K: Namespaced>(&self, namespace: &str, object: Value) -> Outcome {
+        self.post::<K>(namespace, object, false).await
+    }
+
+    /// Asks whether a create would be admitted.
+    pub async fn rehearse<K: Namespaced>(&self, namespace: &str, object: Value) -> Outcome {
+        self.post::<K>(namespace, object, true).await
+    }
+
+    async fn post<K: Namespaced>(&self, namespace: &str, mut object: Value, dry_run: bool) -> Outcome {
         object["apiVersion"] = json!(K::api_version(&()));
         object["kind"] = json!(K::kind(&()));
-        let params = PostParams { field_manager: Some(api::names::MANAGER.into()), ..PostParams::default() };
+        let params = PostParams { field_manager: Some(api::names::MANAGER.into()), dry_run };
         let what = || format!("creating {} {}", K::kind(&()), object["metadata"]["name"].as_str().unwrap_or_default());
         self.send::<IgnoredAny>(what, at::<K>(namespace).create(&params, object.to_string().into_bytes()))
             .await
@@ -177,9 +186,10 @@ impl Kubernetes {
             .map(drop)
     }
 
-    /// The log of a Pod's etcd container, if its kubelet gives it soon.
+    /// The log of a Pod's container, etcd unless `params` name another, if its kubelet gives it soon.
     pub async fn log<K: Namespaced>(&self, pod: &K, params: LogParams) -> Option<String> {
-        let params = LogParams { container: Some(api::names::CONTAINER.into()), limit_bytes: Some(1 << 20), ..params };
+        let container = params.container.clone().or_else(|| Some(api::names::CONTAINER.into()));
+        let params = LogParams { container, limit_bytes: Some(1 << 20), ..params };
         let request = beside(pod).logs(&pod.name_any(), &params).ok()?;
         let log = tokio::time::timeout(etcd::ASK_DEADLINE, self.0.request_text(request)).await.ok()?.ok()?;
         // The kubelet says this, as if it were the log, for a container that it has just cleared away.

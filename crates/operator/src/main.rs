@@ -2,6 +2,7 @@
 
 mod access;
 mod act;
+mod backup;
 mod cluster;
 mod conditions;
 mod context;
@@ -11,6 +12,7 @@ mod kubernetes;
 mod leader;
 mod look;
 mod member;
+mod own_image;
 mod owned;
 mod pki;
 mod probe;
@@ -44,12 +46,17 @@ enum Command {
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
     },
+    /// What the Pods that write and read snapshots run.
+    #[command(subcommand, hide = true)]
+    Snapshot(backup::job::Command),
 }
 
 fn main() -> Result<()> {
     let cli = Cli::parse();
-    if let Some(Command::Crds { out }) = cli.command {
-        return write_crds(out);
+    match cli.command {
+        Some(Command::Crds { out }) => return write_crds(out),
+        Some(Command::Snapshot(command)) => return backup::job::run(command),
+        None => {}
     }
     let filter =
         EnvFilter::try_from_default_env().unwrap_or_else(|_| "info,kube_runtime=warn,kube_client=error".into());

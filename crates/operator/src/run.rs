@@ -15,7 +15,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use tracing::{info, warn};
 
 use crate::{
-    access, cluster, context::Context, health, kubernetes::Failure, leader::Election, member, settings::Settings, watch,
+    access, backup, cluster, context::Context, health, kubernetes::Failure, leader::Election, member,
+    settings::Settings, watch,
 };
 
 /// Steps are safe to be killed in, so those under way get only this long.
@@ -52,7 +53,8 @@ pub async fn run(settings: Settings) -> Result<()> {
 
 /// Runs until `stop`. Dropping it ends every watch, prober and reconcile at once.
 async fn lead(client: Client, settings: Settings, stop: Shared<futures::future::BoxFuture<'static, ()>>) {
-    let watch::Watches { caches, waker, clusters, members, access, users, tasks: _watching } = watch::start(&client);
+    let watch::Watches { caches, waker, clusters, members, access, users, snapshots, schedules, tasks: _watching } =
+        watch::start(&client);
     let context = Arc::new(Context::new(client, settings, caches, waker));
     let work = async {
         tokio::select! { () = context.caches.filled() => {}, () = stop.clone() => return }
@@ -72,7 +74,22 @@ async fn lead(client: Client, settings: Settings, stop: Shared<futures::future::
             .reconcile_on(users)
             .graceful_shutdown_on(stop.clone())
             .run(access::user::reconcile, retry, context.clone());
-        tokio::join!(clusters.count(), members.count(), access.count(), users.count());
+        let snapshots = Controller::for_stream(stream::pending(), context.caches.snapshots.store())
+            .reconcile_on(snapshots)
+            .graceful_shutdown_on(stop.clone())
+            .run(backup::snapshot::reconcile, retry, context.clone());
+        let schedules = Controller::for_stream(stream::pending(), context.caches.schedules.store())
+            .reconcile_on(schedules)
+            .graceful_shutdown_on(stop.clone())
+            .run(backup::schedule::reconcile, retry, context.clone());
+        tokio::join!(
+            clusters.count(),
+            members.count(),
+            access.count(),
+            users.count(),
+            snapshots.count(),
+            schedules.count()
+        );
     };
     tokio::select! { () = work => {}, () = stop.clone().then(|()| tokio::time::sleep(DRAIN)) => {} }
 }

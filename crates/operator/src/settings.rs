@@ -15,6 +15,9 @@ pub struct Settings {
         value_delimiter = ','
     )]
     pub image_pull_secrets: Vec<String>,
+    /// The operator's image, for the Pods that write and read snapshots. Unless set, that of its own Pod.
+    #[arg(long, env = "ETCD_OPERATOR_IMAGE")]
+    pub image: Option<String>,
     /// The cluster's DNS domain, for the full names in certificates. Unless set, it is read from /etc/resolv.conf.
     #[arg(long, env = "ETCD_OPERATOR_CLUSTER_DOMAIN")]
     pub cluster_domain: Option<String>,

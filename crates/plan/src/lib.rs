@@ -11,6 +11,7 @@
 //! The operator and the simulator are two such shells over this same code.
 
 pub mod access;
+pub mod backup;
 pub mod budget;
 mod clocks;
 pub mod cluster;

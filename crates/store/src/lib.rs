@@ -27,7 +27,9 @@ pub use crate::{
     catalogue::{Backup, Manifest},
     codec::{Encoding, decode},
     error::{Error, Result},
-    pod::{IDENTITY_KEY, IDENTITY_VARIABLE, PodNeeds, SecretVariable, VOLUME_MOUNT, Variables, secret_variables},
+    pod::{
+        CONTAINER, IDENTITY_KEY, IDENTITY_VARIABLE, PodNeeds, SecretVariable, VOLUME_MOUNT, Variables, secret_variables,
+    },
     write::Written,
 };
 

@@ -3,14 +3,16 @@
 
 use std::collections::BTreeMap;
 
-use api::{Location, StoredSnapshot};
+use api::{EtcdClusterSpec, Location, StoredSnapshot};
 use serde_json::{Value, json};
 
+pub const CONTAINER: &str = "snapshot";
 pub const VOLUME_MOUNT: &str = "/var/lib/etcd-snapshots";
 /// The key of an age identity in its Secret, and the variable that it becomes.
 pub const IDENTITY_KEY: &str = "identity";
 pub const IDENTITY_VARIABLE: &str = "SNAPSHOT_AGE_IDENTITY";
 pub(crate) const CA_VARIABLE: &str = "SNAPSHOT_STORAGE_CA";
+const USER: i64 = 65532;
 
 /// Environment variables, or what stands in for them outside a Pod.
 #[derive(Clone, Default)]
@@ -95,6 +97,48 @@ impl PodNeeds {
             SecretVariable { name: IDENTITY_VARIABLE, secret, key: IDENTITY_KEY, optional: false }.to_env()
         }));
         needs
+    }
+
+    /// A Pod that runs `etcd-operator snapshot` with `args` once. It is admitted wherever the members of `cluster` are,
+    /// and is the same user to a volume. `pull_secrets` come on top of the cluster's.
+    pub fn pod_spec(&self, cluster: &EtcdClusterSpec, image: &str, pull_secrets: &[String], args: &[&str]) -> Value {
+        fn overlay(mut base: Value, over: Value) -> Value {
+            if let (Some(base), Value::Object(over)) = (base.as_object_mut(), over) {
+                base.extend(over);
+            }
+            base
+        }
+        let pod = &cluster.pod;
+        let mut security = json!({"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}, "fsGroupChangePolicy": "OnRootMismatch"});
+        if !pod.omit_user_id {
+            security = overlay(security, json!({"runAsUser": USER, "runAsGroup": USER, "fsGroup": USER}));
+        }
+        let restricted = json!({"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}});
+        let pull_secrets = cluster.image.pull_secrets.iter().map(|secret| &secret.name).chain(pull_secrets);
+        let pull_secrets = std::collections::BTreeSet::from_iter(pull_secrets);
+        json!({
+            "restartPolicy": "Never",
+            "containers": [{
+                "name": CONTAINER,
+                "image": image,
+                "command": ["etcd-operator", "snapshot"],
+                // The kubelet would put a secret in the place of $(NAME).
+                "args": Vec::from_iter(args.iter().map(|arg| arg.replace('$', "$$"))),
+                "env": self.env,
+                "volumeMounts": self.mounts,
+                "resources": {"requests": {"cpu": "100m", "memory": "64Mi"}, "limits": {"memory": "64Mi"}},
+                "securityContext": overlay(restricted, json!(pod.container_security_context)),
+                "terminationMessagePolicy": "FallbackToLogsOnError",
+            }],
+            "volumes": self.volumes,
+            "serviceAccountName": self.service_account_name,
+            // Workload identity mounts a token of its own.
+            "automountServiceAccountToken": false,
+            "enableServiceLinks": false,
+            "imagePullSecrets": Vec::from_iter(pull_secrets.iter().map(|name| json!({"name": name}))),
+            "securityContext": overlay(security, json!(pod.security_context)),
+            "tolerations": pod.tolerations,
+        })
     }
 
     fn of(location: &Location, read_only: bool) -> Self {

@@ -37,6 +37,7 @@ pub(super) async fn write(context: &Context, sight: &Sight, hold: Option<&Hold>,
         leader: seen.leader().map(|leader| leader.name.clone()),
         auth_enabled,
         tls: tls.status.clone(),
+        last_backup: crate::backup::last_of(&context.caches, cluster),
         heals: seen.record.heals.iter().map(heal).collect(),
         conditions: conditions::build(&before.conditions, cluster.metadata.generation, verdicts),
     };

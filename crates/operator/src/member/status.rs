@@ -78,7 +78,7 @@ pub fn two_digits(bytes: u64) -> u64 {
     bytes / step * step
 }
 
-fn human_size(bytes: u64) -> String {
+pub fn human_size(bytes: u64) -> String {
     let bytes = two_digits(bytes);
     let (unit, suffix) = [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")]
         .into_iter()

@@ -1,6 +1,7 @@
 //! The watches. Only objects that carry our labels are listed or kept, apart from Nodes, our own resources, and
 //! the Secrets that a cluster names.
 
+mod backups;
 mod cache;
 pub mod named;
 pub mod nodes;
@@ -10,7 +11,7 @@ mod waker;
 
 use std::{convert::identity, fmt::Debug, sync::Arc};
 
-use api::{EtcdCluster, EtcdMember, EtcdUser, names};
+use api::{EtcdCluster, EtcdMember, EtcdSnapshot, EtcdSnapshotSchedule, EtcdUser, names};
 use cache::{Cache, Cached};
 use futures::{
     StreamExt,
@@ -75,6 +76,10 @@ pub struct Caches {
     pub policies: Cache<NetworkPolicy, Key>,
     pub users: Cache<EtcdUser, Key>,
     pub user_secrets: Store<Secret>,
+    pub snapshots: Cache<EtcdSnapshot, Key>,
+    /// By the schedule's UID.
+    pub snapshots_by_schedule: Cache<EtcdSnapshot, String>,
+    pub schedules: Cache<EtcdSnapshotSchedule, Key>,
 }
 
 impl Caches {
@@ -84,7 +89,10 @@ impl Caches {
         let (volumes, records, secrets) = (self.volumes.store(), self.records.store(), self.secrets.store());
         let (services, budgets, slices) = (self.services.store(), self.budgets.store(), self.slices.store());
         let (policies, users) = (self.policies.store(), self.users.store());
+        let (snapshots, schedules) = (self.snapshots.store(), self.schedules.store());
         let _ = tokio::join!(
+            snapshots.wait_until_ready(),
+            schedules.wait_until_ready(),
             clusters.wait_until_ready(),
             members.wait_until_ready(),
             pods.wait_until_ready(),
@@ -110,6 +118,8 @@ pub struct Watches {
     pub members: UnboundedReceiver<ObjectRef<EtcdMember>>,
     pub access: UnboundedReceiver<ObjectRef<EtcdCluster>>,
     pub users: UnboundedReceiver<ObjectRef<EtcdUser>>,
+    pub snapshots: UnboundedReceiver<ObjectRef<EtcdSnapshot>>,
+    pub schedules: UnboundedReceiver<ObjectRef<EtcdSnapshotSchedule>>,
     /// Dropping this ends the watches.
     pub tasks: JoinSet<()>,
 }
@@ -127,6 +137,7 @@ pub fn start(client: &Client) -> Watches {
     let (nodes, node_writer) = reflector::store();
     let ((users, user_writer), (user_secrets, user_secret_writer)) = (reflector::store(), reflector::store());
     let (policies, policy_writer) = labelled();
+    let ((snapshots, snapshot_writer), (schedules, schedule_writer)) = (reflector::store(), reflector::store());
     let caches = Arc::new(Caches {
         clusters: Cache::new(clusters, |cluster| Some(Key::of_cluster(cluster))),
         members: Cache::new(members, |member| Some(Key::of_member(member))),
@@ -142,15 +153,21 @@ pub fn start(client: &Client) -> Watches {
         policies,
         users: Cache::new(users, |user| Some(Key::of_user(user))),
         user_secrets,
+        snapshots_by_schedule: Cache::new(snapshots.clone(), backups::schedule_of),
+        snapshots: Cache::new(snapshots, backups::cluster_of_snapshot),
+        schedules: Cache::new(schedules, backups::cluster_of_schedule),
     });
     let ((wake_cluster, clusters), (wake_member, members)) = (mpsc::unbounded(), mpsc::unbounded());
     let ((wake_access, access), (wake_user, users)) = (mpsc::unbounded(), mpsc::unbounded());
+    let ((wake_snapshot, snapshots), (wake_schedule, schedules)) = (mpsc::unbounded(), mpsc::unbounded());
     let waker = Arc::new(Waker {
         caches: caches.clone(),
         clusters: wake_cluster,
         members: wake_member,
         access: wake_access,
         users: wake_user,
+        snapshots: wake_snapshot,
+        schedules: wake_schedule,
         probers: Default::default(),
     });
 
@@ -174,7 +191,9 @@ pub fn start(client: &Client) -> Watches {
     });
     let of_users = format!("{}={},{}", names::MANAGED_BY_LABEL, names::MANAGER, names::USER_LABEL);
     all.typed(&of_users, user_secret_writer, identity, on_user_secret);
-    Watches { caches, waker, clusters, members, access, users, tasks: all.tasks }
+    all.lenient(snapshot_writer, readable::snapshot, backups::on_snapshot);
+    all.lenient(schedule_writer, readable::schedule, backups::on_schedule);
+    Watches { caches, waker, clusters, members, access, users, snapshots, schedules, tasks: all.tasks }
 }
 
 fn wake(waker: &Waker, keys: Vec<Key>) {
@@ -189,6 +208,7 @@ fn wake_and_probe(waker: &Waker, keys: Vec<Key>) {
 fn on_cluster(waker: &Waker, event: &Event<EtcdCluster>, _: Option<&EtcdCluster>) {
     let keys = waker.caches.clusters.follow(event);
     keys.iter().for_each(|key| waker.users(key));
+    keys.iter().for_each(|key| waker.backups(key));
     wake_and_probe(waker, keys);
 }
 

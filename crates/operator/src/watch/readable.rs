@@ -2,7 +2,10 @@
 //!
 //! Such an object is given a stand-in spec that suspends it, and carries its problem in memory only.
 
-use api::{EtcdCluster, EtcdClusterSpec, EtcdMember, EtcdMemberSpec, EtcdUser, EtcdUserSpec};
+use api::{
+    EtcdCluster, EtcdClusterSpec, EtcdMember, EtcdMemberSpec, EtcdSnapshot, EtcdSnapshotSchedule,
+    EtcdSnapshotScheduleSpec, EtcdSnapshotSpec, EtcdUser, EtcdUserSpec, Location, Retention, SnapshotOptions,
+};
 use kube::{ResourceExt, api::DynamicObject};
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -29,6 +32,26 @@ pub fn user(mut raw: DynamicObject) -> EtcdUser {
     let cluster_name = raw.data["spec"]["clusterName"].as_str().unwrap_or_default().to_owned();
     let spec = spec(&mut raw).unwrap_or(EtcdUserSpec { cluster_name, ..EtcdUserSpec::default() });
     EtcdUser { spec, status: status(&mut raw), metadata: raw.metadata }
+}
+
+pub fn snapshot(mut raw: DynamicObject) -> EtcdSnapshot {
+    let cluster_name = raw.data["spec"]["clusterName"].as_str().unwrap_or_default().to_owned();
+    let options = SnapshotOptions::new(Location::default());
+    let spec = spec(&mut raw).unwrap_or(EtcdSnapshotSpec { cluster_name, member: None, options });
+    EtcdSnapshot { spec, status: status(&mut raw), metadata: raw.metadata }
+}
+
+pub fn schedule(mut raw: DynamicObject) -> EtcdSnapshotSchedule {
+    let stand_in = EtcdSnapshotScheduleSpec {
+        cluster_name: raw.data["spec"]["clusterName"].as_str().unwrap_or_default().to_owned(),
+        schedule: String::new(),
+        time_zone: String::new(),
+        retention: Retention::default(),
+        suspend: true,
+        before_upgrade: false,
+        options: SnapshotOptions::new(Location::default()),
+    };
+    EtcdSnapshotSchedule { spec: spec(&mut raw).unwrap_or(stand_in), status: status(&mut raw), metadata: raw.metadata }
 }
 
 fn spec<S: DeserializeOwned>(raw: &mut DynamicObject) -> Option<S> {

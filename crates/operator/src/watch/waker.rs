@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use api::{EtcdCluster, EtcdMember, EtcdUser};
+use api::{EtcdCluster, EtcdMember, EtcdSnapshot, EtcdSnapshotSchedule, EtcdUser};
 use futures::channel::mpsc::UnboundedSender;
 use kube::runtime::reflector::ObjectRef;
 use parking_lot::Mutex;
@@ -19,6 +19,8 @@ pub struct Waker {
     pub(super) members: UnboundedSender<ObjectRef<EtcdMember>>,
     pub(super) access: UnboundedSender<ObjectRef<EtcdCluster>>,
     pub(super) users: UnboundedSender<ObjectRef<EtcdUser>>,
+    pub(super) snapshots: UnboundedSender<ObjectRef<EtcdSnapshot>>,
+    pub(super) schedules: UnboundedSender<ObjectRef<EtcdSnapshotSchedule>>,
     pub(super) probers: Mutex<HashMap<Key, Weak<Notify>>>,
 }
 
