@@ -47,6 +47,8 @@ pub struct EtcdClusterStatus {
     pub auth_enabled: bool,
     /// The restore or recovery with which the present cluster ID began.
     pub restored_from: Option<RestoredFrom>,
+    /// The newest EtcdSnapshot of this cluster that succeeded.
+    pub last_backup: Option<crate::LastBackup>,
     /// The latest heals, oldest first.
     #[serde(default)]
     pub heals: Vec<Heal>,
