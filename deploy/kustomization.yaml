@@ -3,6 +3,7 @@ kind: Kustomization
 resources:
   - crds/etcdclusters.yaml
   - crds/etcdmembers.yaml
+  - crds/etcdrecoveries.yaml
   - crds/etcdsnapshots.yaml
   - crds/etcdsnapshotschedules.yaml
   - crds/etcdusers.yaml

@@ -32,6 +32,13 @@ rules:
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
     verbs: [get, list, watch, create, patch, delete]
+  # It creates one only under selfHeal.recoverQuorumAfter.
+  - apiGroups: [etcd-operator.rs]
+    resources: [etcdrecoveries]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [etcd-operator.rs]
+    resources: [etcdrecoveries/status]
+    verbs: [patch]
   # Backups.
   - apiGroups: [etcd-operator.rs]
     resources: [etcdsnapshotschedules]

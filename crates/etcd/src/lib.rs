@@ -2,6 +2,7 @@
 
 mod auth;
 mod connection;
+mod inherited;
 mod metrics_port;
 mod snapshot;
 

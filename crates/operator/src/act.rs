@@ -15,7 +15,7 @@ use crate::{
     kubernetes::{self, Failure, Outcome, Unchanged},
     look::Sight,
     member::{pod, volume},
-    owned,
+    owned, recovery,
 };
 
 /// Takes the step and announces it. Returns the API server's refusal, if that is what stopped it.
@@ -60,6 +60,12 @@ async fn perform(context: &Context, sight: &Sight, step: &Step) -> Outcome {
     let pod_named = |name| objects.pod(name).ok_or(Failure::Stale);
     let volume_named = |name| objects.volume(name).ok_or(Failure::Stale);
     match step {
+        Step::Write(record, plan::Change::TakeOver(seed)) => {
+            recovery::prepare(sight, seed).await?;
+            write_record(context, sight, record).await
+        }
+        Step::Fence(name) => recovery::fence(context, sight, name).await,
+        Step::AskRecovery { from_snapshot } => recovery::ask(context, sight, *from_snapshot).await,
         Step::Write(record, _) => write_record(context, sight, record).await,
         Step::CreateMember(name) => create_member(context, sight, name).await,
         Step::DeleteMember(name) => kubernetes.delete(member_named(name)?, None).await,

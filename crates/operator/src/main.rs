@@ -16,6 +16,7 @@ mod own_image;
 mod owned;
 mod pki;
 mod probe;
+mod recovery;
 mod refusals;
 mod run;
 mod secret;
@@ -49,6 +50,9 @@ enum Command {
     /// What the Pods that write and read snapshots run.
     #[command(subcommand, hide = true)]
     Snapshot(backup::job::Command),
+    /// What the init containers of a member that restores data run.
+    #[command(hide = true)]
+    Restore(recovery::init::Args),
 }
 
 fn main() -> Result<()> {
@@ -56,6 +60,7 @@ fn main() -> Result<()> {
     match cli.command {
         Some(Command::Crds { out }) => return write_crds(out),
         Some(Command::Snapshot(command)) => return backup::job::run(command),
+        Some(Command::Restore(args)) => return recovery::init::run(args),
         None => {}
     }
     let filter =

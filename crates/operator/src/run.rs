@@ -15,7 +15,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tracing::{info, warn};
 
 use crate::{
-    access, backup, cluster, context::Context, health, kubernetes::Failure, leader::Election, member,
+    access, backup, cluster, context::Context, health, kubernetes::Failure, leader::Election, member, recovery,
     settings::Settings, watch,
 };
 
@@ -53,8 +53,18 @@ pub async fn run(settings: Settings) -> Result<()> {
 
 /// Runs until `stop`. Dropping it ends every watch, prober and reconcile at once.
 async fn lead(client: Client, settings: Settings, stop: Shared<futures::future::BoxFuture<'static, ()>>) {
-    let watch::Watches { caches, waker, clusters, members, access, users, snapshots, schedules, tasks: _watching } =
-        watch::start(&client);
+    let watch::Watches {
+        caches,
+        waker,
+        clusters,
+        members,
+        access,
+        users,
+        snapshots,
+        schedules,
+        recoveries,
+        tasks: _watching,
+    } = watch::start(&client);
     let context = Arc::new(Context::new(client, settings, caches, waker));
     let work = async {
         tokio::select! { () = context.caches.filled() => {}, () = stop.clone() => return }
@@ -82,7 +92,12 @@ async fn lead(client: Client, settings: Settings, stop: Shared<futures::future::
             .reconcile_on(schedules)
             .graceful_shutdown_on(stop.clone())
             .run(backup::schedule::reconcile, retry, context.clone());
+        let recoveries = Controller::for_stream(stream::pending(), context.caches.recoveries.store())
+            .reconcile_on(recoveries)
+            .graceful_shutdown_on(stop.clone())
+            .run(recovery::status::reconcile, retry, context.clone());
         tokio::join!(
+            recoveries.count(),
             clusters.count(),
             members.count(),
             access.count(),

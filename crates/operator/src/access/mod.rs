@@ -26,6 +26,7 @@ use plan::{
     access::Stance,
     tls::{Ca, Leaf},
 };
+pub use switch::carry_over;
 
 use crate::{
     context::{Context, Memory},
@@ -44,6 +45,8 @@ const RETRY_HELD: Duration = Duration::from_secs(10);
 pub struct Known {
     /// Whether authentication is on, once etcd has been asked.
     pub is_on: Option<bool>,
+    /// A recovery brings another, with the users that its data has.
+    cluster_id: Option<plan::ClusterId>,
     checked: Checked,
 }
 
@@ -91,6 +94,12 @@ pub async fn reconcile(cluster: Arc<EtcdCluster>, context: Arc<Context>) -> Outc
     };
     let stance = sight.as_ref().map_or(Stance::Unavailable, |sight| plan::access::stance(&sight.seen));
     let sight = sight.filter(|_| stance == Stance::Reachable);
+    if let Some(id) = sight.as_ref().map(|sight| sight.seen.record.cluster_id) {
+        let mut known = memory.access.lock();
+        if std::mem::replace(&mut known.cluster_id, id) != id {
+            known.checked = Checked::default();
+        }
+    }
     let etcd = sight.as_ref().map(crate::act::leader).transpose()?;
     let ca = ClientCa::read(&context.caches, &key, &memory.keyring);
     let pass = Pass { context: &context, cluster: &cluster, memory: &memory, stance, ca, etcd };

@@ -56,6 +56,15 @@ pub(super) async fn run(pass: &Pass<'_>, sight: &Sight) -> Outcome {
     Ok(())
 }
 
+/// Turns authentication on in a cluster that is about to replace one that had it on.
+pub async fn carry_over(etcd: &etcd::Connection) -> anyhow::Result<()> {
+    if etcd.is_auth_on().await? {
+        return Ok(());
+    }
+    let (roles, root) = tokio::try_join!(etcd.roles(), etcd.roles_of(names::ROOT))?;
+    edit::apply(etcd, access::enabling(&roles, root.as_deref()), None).await
+}
+
 fn is_prepared(pod: &Pod) -> bool {
     signing_key::is_mounted(pod) && pod_tls::of_pod(pod).is_some_and(|tls| tls.client.is_some() && !tls.allow_plaintext)
 }

@@ -38,6 +38,11 @@ pub(super) async fn write(context: &Context, sight: &Sight, hold: Option<&Hold>,
         auth_enabled,
         tls: tls.status.clone(),
         last_backup: crate::backup::last_of(&context.caches, cluster),
+        restored_from: seen.record.origin.as_ref().map(|origin| api::RestoredFrom {
+            source: origin.source.clone(),
+            revision: origin.revision,
+            at: conditions::time(origin.at),
+        }),
         heals: seen.record.heals.iter().map(heal).collect(),
         conditions: conditions::build(&before.conditions, cluster.metadata.generation, verdicts),
     };

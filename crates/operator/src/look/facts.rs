@@ -86,6 +86,8 @@ fn read_wish(objects: &Objects, now: Timestamp, founding_digest: String) -> Wish
         storage_class: spec.storage.storage_class_name.clone(),
         self_heal: spec.self_heal.clone(),
         suspend: spec.suspend,
+        restore: spec.bootstrap.as_ref().and_then(|bootstrap| bootstrap.restore.clone()),
+        recoveries: crate::recovery::requests(&objects.recoveries),
         peer_urls: PeerUrls {
             tls: spec.tls.peer.mode != TlsMode::Disabled,
             domain: format!("{}.{}.svc", names::peer_service(&key.name), key.namespace),
@@ -114,6 +116,7 @@ fn read_volume(claim: &PersistentVolumeClaim, cluster: &EtcdCluster) -> Volume {
         terminating: claim.metadata.deletion_timestamp.is_some() || owned::is_leftover(&claim.metadata, cluster),
         lost: claim.status.as_ref().is_some_and(|status| status.phase.as_deref() == Some("Lost")),
         kept: claim.labels().contains_key(names::KEPT_LABEL),
+        replaced: claim.labels().get(names::KEPT_LABEL).is_some_and(|cause| cause == api::Reason::Recovered.as_str()),
     }
 }
 

@@ -45,6 +45,10 @@ impl Sight {
         Self::cached(context, cluster).await?.closer(context, Look::Live).await
     }
 
+    pub async fn fresh(self, context: &Context) -> Outcome<Self> {
+        self.closer(context, Look::Fresh).await
+    }
+
     fn new(context: &Context, look: Look, objects: Objects, memory: Arc<Memory>, round: &Round) -> Outcome<Self> {
         let facts = facts::gather(context, &objects, &memory, round)?;
         let seen = Observation::new(facts, &mut memory.clocks.lock());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use api::{EtcdCluster, EtcdMember, Reason, names};
+use api::{EtcdCluster, EtcdMember, EtcdRecovery, Reason, names};
 use k8s_openapi::api::{
     core::v1::{ConfigMap, PersistentVolumeClaim, Pod},
     policy::v1::PodDisruptionBudget,
@@ -25,6 +25,7 @@ pub struct Objects {
     pub pods: Vec<Arc<Pod>>,
     pub volumes: Vec<Arc<PersistentVolumeClaim>>,
     pub budget: Option<Arc<PodDisruptionBudget>>,
+    pub recoveries: Vec<Arc<EtcdRecovery>>,
     /// The fingerprint of the key that signs login tokens.
     pub signing_key: Option<[u8; 8]>,
 }
@@ -42,6 +43,7 @@ impl Objects {
             pods: caches.pods.of(&key),
             volumes: caches.volumes.of(&key),
             budget: caches.budgets.get(&key.namespace, &key.name),
+            recoveries: caches.recoveries.of(&key),
             signing_key: signing_key::fingerprint(caches, &cluster),
             key,
             cluster,
@@ -55,13 +57,15 @@ impl Objects {
         let (namespace, labels, record) = (&key.namespace, owned::selector_text(&key.name), names::record(&key.name));
         // The record comes first: an object that it speaks of existed before it said so, and so is in the lists below.
         let record = kubernetes.get::<ConfigMap, _>(namespace, &record).await?;
-        let (found, members, pods, volumes, budget) = tokio::try_join!(
+        let (found, members, pods, volumes, budget, recoveries) = tokio::try_join!(
             kubernetes.get::<EtcdCluster, DynamicObject>(namespace, &key.name),
             kubernetes.list::<EtcdMember, DynamicObject>(namespace, &labels),
             kubernetes.list::<Pod, _>(namespace, &labels),
             kubernetes.list::<PersistentVolumeClaim, _>(namespace, &labels),
             kubernetes.get::<PodDisruptionBudget, _>(namespace, &key.name),
+            kubernetes.list::<EtcdRecovery, DynamicObject>(namespace, ""),
         )?;
+        let recoveries = recoveries.into_iter().map(readable::recovery).filter(|it| it.spec.cluster_name == key.name);
         let Some(found) = found.filter(|found| found.uid() == cluster.uid()) else { return Ok(None) };
         let members = members.into_iter().map(readable::member).filter(|member| member.spec.cluster_name == key.name);
         // One that was made by hand has no labels to be listed by.
@@ -73,6 +77,7 @@ impl Objects {
             pods: pods.into_iter().map(Arc::new).collect(),
             volumes: volumes.into_iter().map(Arc::new).collect(),
             budget: budget.map(Arc::new),
+            recoveries: recoveries.map(Arc::new).collect(),
             signing_key: signing_key::fingerprint(caches, cluster),
             key,
         };

@@ -9,6 +9,7 @@ use plan::{Container, Exit, Ticket, last_words};
 use crate::{
     member::{pod::PREFLIGHT, template},
     owned,
+    recovery::seed_pod,
 };
 
 /// The scheduler also calls a Pod unschedulable while its new claim has yet to be seen or bound.
@@ -42,6 +43,7 @@ pub fn read(pod: &Pod, cluster: &EtcdCluster, now: Timestamp) -> plan::Pod {
         failed: matches!(pod.status.as_ref().and_then(|status| status.phase.as_deref()), Some("Failed" | "Succeeded")),
         ready: is_true("Ready").is_some(),
         serving: is_true(names::READINESS_GATE).map(|gate| vouched(gate).unwrap_or(u32::MAX)),
+        restoring: seed_pod::read(pod),
         container: container(pod, ended, now),
         restarts: status.and_then(|status| status.restart_count.try_into().ok()).unwrap_or_default(),
         exit: ended.map(exit),
@@ -73,7 +75,9 @@ fn container(pod: &Pod, ended: Option<&ContainerStateTerminated>, now: Timestamp
         return Container::Running { since: running.started_at.as_ref().map_or(now, |at| at.0), ready: status.ready };
     }
     let inits = pod.status.iter().flat_map(|status| status.init_container_statuses.iter().flatten());
-    if let Some(obstacle) = inits.filter(|init| init.name == PREFLIGHT).chain([status]).find_map(obstacle) {
+    let is_ours =
+        |init: &&ContainerStatus| init.name == PREFLIGHT || seed_pod::CONTAINERS.contains(&init.name.as_str());
+    if let Some(obstacle) = inits.filter(is_ours).chain([status]).find_map(obstacle) {
         return obstacle;
     }
     match ended.map(|ended| ended.message.as_deref().unwrap_or_default()) {

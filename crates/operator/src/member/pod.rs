@@ -17,6 +17,7 @@ use crate::{
     kubernetes::{Failure, Kubernetes, Outcome, Unchanged},
     look::{Sight, pod::VOUCHED_AFTER},
     owned, pki,
+    recovery::seed_pod,
 };
 
 /// The init container of a Memory member that has a memory limit.
@@ -55,7 +56,11 @@ pub async fn create(context: &Context, sight: &Sight, member: &EtcdMember, ticke
 
     let is_founder = record.entry(&name).is_some_and(|entry| entry.stage == Stage::Founder);
     let token = record.founding.as_ref().filter(|_| is_founder).map(|founding| founding.token.as_str());
-    let spec = pod_spec::build(&blueprint, &tls, &name, token, &plan::cluster::making_way(&sight.seen, &name));
+    let mut spec = pod_spec::build(&blueprint, &tls, &name, token, &plan::cluster::making_way(&sight.seen, &name));
+    if let Some(seeding) = record.seeding.as_ref().filter(|it| it.member == name && it.restored.is_none()) {
+        seed_pod::equip(context, sight, (seeding, &blueprint, &tls), &mut meta, &mut spec).await?;
+        return owned::create::<Pod>(&context.kubernetes, cluster, &meta, json!({"spec": spec})).await;
+    }
 
     // The kubelet raises a Pod's own memory limit only while the container runs, so a resize never reaches a member that
     // is killed as it starts. A Pod with one unlimited container has no limit of its own. That would cost a Guaranteed
@@ -92,7 +97,11 @@ pub(super) async fn sync(kubernetes: &Kubernetes, sight: &Sight, member: &EtcdMe
 /// A live ticket is written only to the very version of the Pod that was seen, so it can never undo a revocation.
 pub async fn set_ticket(kubernetes: &Kubernetes, pod: &Pod, ticket: &Ticket) -> Outcome {
     let unchanged = if ticket.is_revoked() { Unchanged::Identity } else { Unchanged::Version };
-    let annotations = std::collections::BTreeMap::from(ticket_annotations(ticket));
+    let mut annotations = std::collections::BTreeMap::from(ticket_annotations(ticket));
+    // In the same write, so that a Pod whose etcd may have run never restores again.
+    if pod.annotations().contains_key(seed_pod::RESTORED_ANNOTATION) {
+        annotations.insert(seed_pod::RESTORED_ANNOTATION.into(), "true".into());
+    }
     kubernetes.patch(pod, None, unchanged, json!({"metadata": {"annotations": annotations}})).await
 }
 

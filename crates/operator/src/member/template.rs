@@ -155,7 +155,9 @@ fn digest(mut value: Value) -> u64 {
 pub fn founding_digest(settings: &Settings, objects: &Objects) -> String {
     let (spec, template) = (&objects.cluster.spec, Blueprint::new(settings, objects, None, "").template());
     let storage = (spec.storage.medium, spec.storage.size.bytes(), &spec.storage.storage_class_name);
-    format!("{:x}", digest(json!([to_annotation(template), spec.replicas, storage, spec.tls])))
+    let mut parts = vec![json!(to_annotation(template)), json!(spec.replicas), json!(storage), json!(spec.tls)];
+    parts.extend(spec.bootstrap.as_ref().map(|bootstrap| json!(bootstrap)));
+    format!("{:x}", digest(parts.into()))
 }
 
 pub fn to_annotation(template: Template) -> String {

@@ -6,12 +6,13 @@ mod cache;
 pub mod named;
 pub mod nodes;
 pub mod readable;
+mod recoveries;
 mod retry;
 mod waker;
 
 use std::{convert::identity, fmt::Debug, sync::Arc};
 
-use api::{EtcdCluster, EtcdMember, EtcdSnapshot, EtcdSnapshotSchedule, EtcdUser, names};
+use api::{EtcdCluster, EtcdMember, EtcdRecovery, EtcdSnapshot, EtcdSnapshotSchedule, EtcdUser, names};
 use cache::{Cache, Cached};
 use futures::{
     StreamExt,
@@ -80,6 +81,7 @@ pub struct Caches {
     /// By the schedule's UID.
     pub snapshots_by_schedule: Cache<EtcdSnapshot, String>,
     pub schedules: Cache<EtcdSnapshotSchedule, Key>,
+    pub recoveries: Cache<EtcdRecovery, Key>,
 }
 
 impl Caches {
@@ -90,7 +92,9 @@ impl Caches {
         let (services, budgets, slices) = (self.services.store(), self.budgets.store(), self.slices.store());
         let (policies, users) = (self.policies.store(), self.users.store());
         let (snapshots, schedules) = (self.snapshots.store(), self.schedules.store());
+        let recoveries = self.recoveries.store();
         let _ = tokio::join!(
+            recoveries.wait_until_ready(),
             snapshots.wait_until_ready(),
             schedules.wait_until_ready(),
             clusters.wait_until_ready(),
@@ -120,6 +124,7 @@ pub struct Watches {
     pub users: UnboundedReceiver<ObjectRef<EtcdUser>>,
     pub snapshots: UnboundedReceiver<ObjectRef<EtcdSnapshot>>,
     pub schedules: UnboundedReceiver<ObjectRef<EtcdSnapshotSchedule>>,
+    pub recoveries: UnboundedReceiver<ObjectRef<EtcdRecovery>>,
     /// Dropping this ends the watches.
     pub tasks: JoinSet<()>,
 }
@@ -138,6 +143,7 @@ pub fn start(client: &Client) -> Watches {
     let ((users, user_writer), (user_secrets, user_secret_writer)) = (reflector::store(), reflector::store());
     let (policies, policy_writer) = labelled();
     let ((snapshots, snapshot_writer), (schedules, schedule_writer)) = (reflector::store(), reflector::store());
+    let (recoveries, recovery_writer) = reflector::store();
     let caches = Arc::new(Caches {
         clusters: Cache::new(clusters, |cluster| Some(Key::of_cluster(cluster))),
         members: Cache::new(members, |member| Some(Key::of_member(member))),
@@ -156,10 +162,12 @@ pub fn start(client: &Client) -> Watches {
         snapshots_by_schedule: Cache::new(snapshots.clone(), backups::schedule_of),
         snapshots: Cache::new(snapshots, backups::cluster_of_snapshot),
         schedules: Cache::new(schedules, backups::cluster_of_schedule),
+        recoveries: Cache::new(recoveries, recoveries::cluster_of),
     });
     let ((wake_cluster, clusters), (wake_member, members)) = (mpsc::unbounded(), mpsc::unbounded());
     let ((wake_access, access), (wake_user, users)) = (mpsc::unbounded(), mpsc::unbounded());
     let ((wake_snapshot, snapshots), (wake_schedule, schedules)) = (mpsc::unbounded(), mpsc::unbounded());
+    let (wake_recovery, recoveries) = mpsc::unbounded();
     let waker = Arc::new(Waker {
         caches: caches.clone(),
         clusters: wake_cluster,
@@ -168,6 +176,7 @@ pub fn start(client: &Client) -> Watches {
         users: wake_user,
         snapshots: wake_snapshot,
         schedules: wake_schedule,
+        recoveries: wake_recovery,
         probers: Default::default(),
     });
 
@@ -193,7 +202,8 @@ pub fn start(client: &Client) -> Watches {
     all.typed(&of_users, user_secret_writer, identity, on_user_secret);
     all.lenient(snapshot_writer, readable::snapshot, backups::on_snapshot);
     all.lenient(schedule_writer, readable::schedule, backups::on_schedule);
-    Watches { caches, waker, clusters, members, access, users, snapshots, schedules, tasks: all.tasks }
+    all.lenient(recovery_writer, readable::recovery, recoveries::on_recovery);
+    Watches { caches, waker, clusters, members, access, users, snapshots, schedules, recoveries, tasks: all.tasks }
 }
 
 fn wake(waker: &Waker, keys: Vec<Key>) {

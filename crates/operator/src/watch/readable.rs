@@ -3,8 +3,9 @@
 //! Such an object is given a stand-in spec that suspends it, and carries its problem in memory only.
 
 use api::{
-    EtcdCluster, EtcdClusterSpec, EtcdMember, EtcdMemberSpec, EtcdSnapshot, EtcdSnapshotSchedule,
-    EtcdSnapshotScheduleSpec, EtcdSnapshotSpec, EtcdUser, EtcdUserSpec, Location, Retention, SnapshotOptions,
+    EtcdCluster, EtcdClusterSpec, EtcdMember, EtcdMemberSpec, EtcdRecovery, EtcdRecoverySpec, EtcdSnapshot,
+    EtcdSnapshotSchedule, EtcdSnapshotScheduleSpec, EtcdSnapshotSpec, EtcdUser, EtcdUserSpec, Location, Retention,
+    SnapshotOptions,
 };
 use kube::{ResourceExt, api::DynamicObject};
 use serde::de::DeserializeOwned;
@@ -52,6 +53,12 @@ pub fn schedule(mut raw: DynamicObject) -> EtcdSnapshotSchedule {
         options: SnapshotOptions::new(Location::default()),
     };
     EtcdSnapshotSchedule { spec: spec(&mut raw).unwrap_or(stand_in), status: status(&mut raw), metadata: raw.metadata }
+}
+
+pub fn recovery(mut raw: DynamicObject) -> EtcdRecovery {
+    let cluster_name = raw.data["spec"]["clusterName"].as_str().unwrap_or_default().to_owned();
+    let spec = spec(&mut raw).unwrap_or(EtcdRecoverySpec { cluster_name, dry_run: true, ..Default::default() });
+    EtcdRecovery { spec, status: status(&mut raw), metadata: raw.metadata }
 }
 
 fn spec<S: DeserializeOwned>(raw: &mut DynamicObject) -> Option<S> {

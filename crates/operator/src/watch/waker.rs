@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use api::{EtcdCluster, EtcdMember, EtcdSnapshot, EtcdSnapshotSchedule, EtcdUser};
+use api::{EtcdCluster, EtcdMember, EtcdRecovery, EtcdSnapshot, EtcdSnapshotSchedule, EtcdUser};
 use futures::channel::mpsc::UnboundedSender;
 use kube::runtime::reflector::ObjectRef;
 use parking_lot::Mutex;
@@ -21,6 +21,7 @@ pub struct Waker {
     pub(super) users: UnboundedSender<ObjectRef<EtcdUser>>,
     pub(super) snapshots: UnboundedSender<ObjectRef<EtcdSnapshot>>,
     pub(super) schedules: UnboundedSender<ObjectRef<EtcdSnapshotSchedule>>,
+    pub(super) recoveries: UnboundedSender<ObjectRef<EtcdRecovery>>,
     pub(super) probers: Mutex<HashMap<Key, Weak<Notify>>>,
 }
 
@@ -30,6 +31,7 @@ impl Waker {
     pub fn all_of(&self, key: &Key) {
         self.cluster(key);
         self.access(key);
+        self.recoveries(key);
         for member in self.caches.members.of(key) {
             let _ = self.members.unbounded_send(ObjectRef::from_obj(&*member));
         }
