@@ -1,10 +1,12 @@
 //! The chaos run: random faults on a PVC cluster and a Memory cluster, under clients whose every call is recorded.
 //!
 //! The seed fixes the [`deck`] of faults. The [`nemesis`] plays each as soon as [`safety`] allows, so two runs of one
-//! seed are alike but not equal. Once the faults stop, the [`verdict`] is taken.
+//! seed are alike but not equal. Once the faults stop, the [`verdict`] is taken. Then comes the
+//! [`disaster`].
 
 mod clients;
 mod deck;
+mod disaster;
 mod history;
 mod nemesis;
 mod safety;
@@ -34,7 +36,7 @@ pub struct Args {
     /// Fixes the faults and their order, as far as the clusters' health allows. Random by default.
     #[arg(long)]
     seed: Option<u64>,
-    /// Cause only these kinds of fault.
+    /// Cause only these kinds of fault, and no loss of a majority at the end.
     #[arg(long, value_delimiter = ',', value_name = "KINDS")]
     only: Vec<Kind>,
 }
@@ -50,7 +52,7 @@ pub async fn run(args: Args) -> Result<()> {
 
 pub fn scenarios() -> Vec<Scenario> {
     let short = |ctx| chaos(ctx, random_seed(), Kind::value_variants(), SHORT, |_| ());
-    vec![Scenario::new("chaos", short).needs(Needs::WholeLab).quick().any_version().takes(180)]
+    vec![Scenario::new("chaos", short).needs(Needs::WholeLab).quick().any_version().takes(240)]
 }
 
 fn random_seed() -> u64 {
@@ -69,9 +71,15 @@ async fn chaos(ctx: Ctx, seed: u64, kinds: &[Kind], duration: Duration, say: fn(
             faults.push(line);
         };
         Nemesis::new(&pvc, &memory, note).play(deck::Deck::new(seed, kinds), duration).await?;
-        for (cluster, clients) in [pvc, memory].iter().zip(clients) {
+        for (cluster, clients) in [&pvc, &memory].into_iter().zip(clients) {
             let summary = verdict::take(cluster, clients, &checker).await;
             say(&format!("{}: {}", cluster.name, summary.with_context(|| format!("cluster {}", cluster.name))?));
+        }
+        if kinds == Kind::value_variants() {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let disasters = try_join(disaster::strike(&pvc, rng.fork(), true), disaster::strike(&memory, rng, false));
+            let (on_disk, in_memory) = disasters.await.context("in the disaster")?;
+            say(&format!("pvc: {on_disk}\nmemory: {in_memory}"));
         }
         anyhow::Ok(())
     };

@@ -20,7 +20,7 @@ use crate::{
     harness::{Cluster, Ctx, OPERATOR, eventually},
 };
 
-const DAMAGES: [Damage; 4] = [Damage::Wal, Damage::Database, Damage::TruncatedDatabase, Damage::Emptied];
+pub const DAMAGES: [Damage; 4] = [Damage::Wal, Damage::Database, Damage::TruncatedDatabase, Damage::Emptied];
 
 pub struct Strike {
     pub what: String,
@@ -118,7 +118,7 @@ async fn some_node(cluster: &Cluster, memory: &Cluster, rng: &mut Rng) -> Result
     Ok(rng.choice(nodes).context("no node will do")?.into())
 }
 
-async fn kill_operator(ctx: &Ctx) -> Result<String> {
+pub async fn kill_operator(ctx: &Ctx) -> Result<String> {
     let lease = Api::<Lease>::namespaced(ctx.client.clone(), OPERATOR).get(OPERATOR).await?;
     let holder = lease.spec.and_then(|spec| spec.holder_identity).context("no operator leads")?;
     let pods = Api::<Pod>::namespaced(ctx.client.clone(), OPERATOR);

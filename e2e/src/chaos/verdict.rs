@@ -51,7 +51,7 @@ pub async fn take(cluster: &Cluster, mut clients: Clients, checker: &Checker) ->
 }
 
 /// Ready by the operator's word and by etcd's, with nothing left of the members that were replaced.
-async fn converged(cluster: &Cluster) -> Result<()> {
+pub async fn converged(cluster: &Cluster) -> Result<()> {
     let members = cluster.check_ready().await?;
     let voters = safety::voters(cluster).await?;
     let working = voters.iter().filter(|voter| voter.working.is_some() && members.contains(&voter.name)).count();
@@ -65,14 +65,14 @@ async fn converged(cluster: &Cluster) -> Result<()> {
 /// The last write to each key.
 type Stored = BTreeMap<String, Write>;
 
-async fn read_all(cluster: &Cluster) -> Result<(i64, Stored)> {
+pub async fn read_all(cluster: &Cluster) -> Result<(i64, Stored)> {
     let mut keys = cluster.dialer().await?.connect().await?.kv_client().max_decoding_message_size(usize::MAX);
     let range = timeout(ANSWER, keys.get("", Some(GetOptions::new().with_all_keys()))).await??;
     let stored = range.kvs().iter().map(Write::from).map(|write| (write.key.clone(), write)).collect();
     Ok((range.header().context("no header")?.revision(), stored))
 }
 
-async fn hashes(cluster: &Cluster, revision: i64) -> Result<Vec<(String, u32)>> {
+pub async fn hashes(cluster: &Cluster, revision: i64) -> Result<Vec<(String, u32)>> {
     let mut hashes = Vec::new();
     for voter in safety::voters(cluster).await? {
         let mut etcd = voter.working.with_context(|| format!("{} does not answer", voter.name))?;
@@ -82,7 +82,7 @@ async fn hashes(cluster: &Cluster, revision: i64) -> Result<Vec<(String, u32)>> 
 }
 
 /// Each acknowledged write is still there, or a later one has taken its place.
-fn nothing_is_lost(acknowledged: &[Write], stored: &Stored) -> Result<()> {
+pub fn nothing_is_lost(acknowledged: &[Write], stored: &Stored) -> Result<()> {
     let is_kept = |write: &Write| stored.get(&write.key).is_some_and(|it| it == write || it.revision > write.revision);
     let lost: Vec<_> = acknowledged.iter().filter(|write| !is_kept(write)).collect();
     ensure!(lost.is_empty(), "{} acknowledged writes are lost, from {:?} on", lost.len(), lost.first());

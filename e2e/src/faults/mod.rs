@@ -11,6 +11,7 @@ mod lab;
 mod network;
 pub mod node;
 mod process;
+mod reboot;
 mod target;
 mod volume;
 mod wal;

@@ -59,7 +59,7 @@ impl Target {
     }
 
     /// A process that has exited needs no signal.
-    fn signal(&self, pid: u32, signal: &str) -> Result<()> {
+    pub(super) fn signal(&self, pid: u32, signal: &str) -> Result<()> {
         if !self.owns(pid) {
             return Ok(());
         }

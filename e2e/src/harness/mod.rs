@@ -10,6 +10,7 @@ mod context;
 mod daemon;
 mod etcd;
 mod lab;
+mod recovery;
 mod report;
 pub mod runner;
 mod scenario;

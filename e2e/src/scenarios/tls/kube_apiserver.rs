@@ -56,7 +56,7 @@ async fn kube_apiserver(ctx: Ctx) -> Result<()> {
     cluster.verify(writer).await
 }
 
-async fn flags(mount: &Mount, port: u16, token: &str) -> Result<Vec<String>> {
+pub async fn flags(mount: &Mount, port: u16, token: &str) -> Result<Vec<String>> {
     let endpoint = mount.cluster.status().await?.endpoint.context("there is no endpoint")?;
     let (folder, accounts) = (&mount.folder, mount.folder.path("accounts.key"));
     run("openssl", &["ecparam", "-name", "prime256v1", "-genkey", "-noout", "-out", &accounts], "").await?;
@@ -80,14 +80,14 @@ async fn flags(mount: &Mount, port: u16, token: &str) -> Result<Vec<String>> {
 }
 
 /// The client Secret as the kubelet would mount it: a link `etcd` that moves to a new folder at each change.
-struct Mount {
+pub struct Mount {
     cluster: Cluster,
     folder: Scratch,
     versions: RefCell<Vec<Credentials>>,
 }
 
 impl Mount {
-    async fn of(cluster: &Cluster) -> Result<Self> {
+    pub async fn of(cluster: &Cluster) -> Result<Self> {
         let mount =
             Self { cluster: cluster.clone(), folder: Scratch::new(&cluster.ctx)?, versions: RefCell::default() };
         mount.refresh().await.map(|()| mount)
@@ -106,14 +106,14 @@ impl Mount {
 }
 
 /// A user of the second API server.
-struct Tenant {
-    objects: Api<ConfigMap>,
+pub struct Tenant {
+    pub objects: Api<ConfigMap>,
     acknowledged: RefCell<Vec<String>>,
     last_error: RefCell<String>,
 }
 
 impl Tenant {
-    async fn new(port: u16, token: &str) -> Result<Self> {
+    pub async fn new(port: u16, token: &str) -> Result<Self> {
         let server = json!({"server": format!("https://127.0.0.1:{port}"), "insecure-skip-tls-verify": true});
         let kubeconfig = serde_json::from_value(json!({
             "clusters": [{"name": "tenant", "cluster": server}],

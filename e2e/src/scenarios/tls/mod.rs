@@ -9,7 +9,7 @@ pub(super) mod credentials;
 mod deletions;
 mod door;
 mod enabling;
-mod kube_apiserver;
+pub(super) mod kube_apiserver;
 mod leaks;
 mod moves;
 mod ports;
