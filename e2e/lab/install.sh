@@ -110,6 +110,7 @@ install_tool() {
     just) conda just just=1.48.1; expose just ;;
     shellcheck) conda shellcheck shellcheck=0.11.0; expose shellcheck ;;
     jq) conda jq jq=1.8.2; expose jq ;;
+    backup) conda backup seaweedfs=4.18 age=1.3.1 zstd=1.5.7 ;;
     kubernetes)
       conda kubernetes kubernetes-{client,node,server}=1.34.3
       expose kubectl kubelet kube-{apiserver,controller-manager,proxy,scheduler}
@@ -146,6 +147,6 @@ if (($# == 0)); then
   # The chaos run builds its checker inside the lab, where there is no network.
   go mod download -C "$LAB_DIR/../linearizable"
   read -ra versions <<<"$CONTROL_PLANE_ETCD ${LAB_ETCD_VERSIONS:-3.5.33 3.7.1}"
-  set -- protoc just shellcheck kubernetes runtime debian "${versions[@]/#/etcd-}"
+  set -- protoc just shellcheck kubernetes runtime debian backup "${versions[@]/#/etcd-}"
 fi
 for name; do install_tool "$name"; done

@@ -47,6 +47,10 @@ pub struct Location {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "!has(self.kmsKeyID) || self.?serverSideEncryption.orValue('') == 'KMS'",
+    "message": "kmsKeyID takes serverSideEncryption: KMS",
+}]))]
 pub struct S3 {
     /// The bucket's name. It must exist.
     #[schemars(length(max = 255), extend("x-kubernetes-validations" = bucket_rules()))]

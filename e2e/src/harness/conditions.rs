@@ -1,7 +1,7 @@
 //! Reading the conditions of clusters, members and users.
 
 use anyhow::{Context, Result, ensure};
-use api::{EtcdCluster, EtcdMember, EtcdUser, Reason};
+use api::{EtcdCluster, EtcdMember, EtcdSnapshot, EtcdSnapshotSchedule, EtcdUser, Reason};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::{Resource, ResourceExt};
 
@@ -38,6 +38,18 @@ pub(super) fn describe(condition: &Condition) -> String {
 }
 
 impl Conditions for EtcdCluster {
+    fn conditions(&self) -> &[Condition] {
+        self.status.as_ref().map_or(&[], |status| &status.conditions)
+    }
+}
+
+impl Conditions for EtcdSnapshot {
+    fn conditions(&self) -> &[Condition] {
+        self.status.as_ref().map_or(&[], |status| &status.conditions)
+    }
+}
+
+impl Conditions for EtcdSnapshotSchedule {
     fn conditions(&self) -> &[Condition] {
         self.status.as_ref().map_or(&[], |status| &status.conditions)
     }

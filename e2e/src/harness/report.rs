@@ -16,7 +16,14 @@ const ROUTINE: [&str; 6] = ["Scheduled", "Pulled", "Created", "WaitForFirstConsu
 
 /// The namespace's objects, Events and logs. A part that cannot be read says why, and the rest still follows.
 pub async fn explain(ctx: &Ctx) -> String {
-    let objects = ctx.kubectl(&["get", "etcdclusters,etcdmembers,etcdusers,pods,pvc,pdb", "-o", "wide"]).await;
+    let objects = ctx
+        .kubectl(&[
+            "get",
+            "etcdclusters,etcdmembers,etcdusers,etcdsnapshots,etcdsnapshotschedules,pods,pvc,pdb",
+            "-o",
+            "wide",
+        ])
+        .await;
     let sections = [
         ("objects", objects.map(|table| table.lines().map(String::from).collect())),
         ("conditions", conditions(ctx).await),
