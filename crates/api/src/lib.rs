@@ -35,7 +35,7 @@ pub use reason::Reason;
 pub use request::{Request, RequestState, Requests};
 pub use self_heal::SelfHeal;
 pub use span::Span;
-pub use status::{EtcdClusterStatus, EtcdMemberStatus, Heal, HealAction, Phase, Role, condition};
+pub use status::{EtcdClusterStatus, EtcdMemberStatus, Heal, HealAction, LastGoodPod, Phase, Role, condition};
 pub use storage::{Medium, Storage, WhenDeleted};
 pub use tls::{CertificateStatus, ClientTls, IssuerRef, PortTls, Tls, TlsMode, TlsStage, TlsStatus};
 pub use user::{Access, Credential, EtcdUser, EtcdUserSpec, EtcdUserStatus, Permission};

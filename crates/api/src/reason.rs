@@ -63,6 +63,8 @@ reasons! {
     Rolling,
     /// A member is being restarted or replaced.
     Replacing,
+    /// A field of the member's spec asks for the step.
+    Requested,
     /// A CA is being rotated, or a port's TLS settings are being changed.
     ChangingTls,
     /// cert-manager has not issued a certificate yet.
@@ -157,6 +159,12 @@ reasons! {
     SelfHealDisabled => "selfhealdisabled",
     /// Stopping a Memory member would lose its data.
     MemoryCannotStop,
+    /// The member's volume cannot hold the second copy that a defragmentation makes.
+    NoRoomToDefragment => "defragfailed",
+    /// etcd did not finish a defragmentation.
+    DefragFailed => "defragfailed",
+    /// The member is about to leave, or its node is being emptied, so it is not made the leader.
+    CannotLead,
 
     // Trouble with the cluster as a whole.
     /// No member has any data left.

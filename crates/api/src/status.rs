@@ -115,10 +115,21 @@ pub struct EtcdMemberStatus {
     /// What has become of each request in the spec.
     #[serde(default)]
     pub requests: Requests,
+    /// For the operator: what the last Pod that ran well was made from. A lost Pod comes back so, until its turn in a roll.
+    pub last_good_pod: Option<LastGoodPod>,
     /// Ready and Waiting.
     #[serde(default)]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LastGoodPod {
+    /// The digests of the Pod's template.
+    pub template: String,
+    /// The cluster's spec and the member's overrides, as JSON.
+    pub source: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

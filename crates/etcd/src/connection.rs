@@ -8,6 +8,8 @@ use etcd_client::{Certificate, Client, ConnectOptions, GetOptions, Identity, Mem
 use crate::ASK_DEADLINE;
 
 pub(crate) const CHANGE_DEADLINE: Duration = Duration::from_secs(5);
+/// Enough to copy a database of 8 GiB at 5 MB a second.
+const DEFRAG_DEADLINE: Duration = Duration::from_secs(30 * 60);
 
 /// PEM, and the name that the member's certificate must carry. With an empty `certificate`, none is shown.
 #[derive(Clone, PartialEq, Eq)]
@@ -27,6 +29,7 @@ pub struct Status {
     pub applied: u64,
     pub version: String,
     pub db_size: u64,
+    pub db_in_use: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -86,6 +89,7 @@ impl Connection {
             applied: reply.raft_applied_index(),
             version: reply.version().into(),
             db_size: reply.db_size().try_into().unwrap_or(0),
+            db_in_use: reply.raft_used_db_size().try_into().unwrap_or(0),
         })
     }
 
@@ -137,6 +141,11 @@ impl Connection {
         self.call("changing a peer URL", CHANGE_DEADLINE, cluster.member_update(id, [peer_url.to_owned()]))
             .await
             .map(drop)
+    }
+
+    /// The member serves nothing until this ends, and goes on with it if the caller gives up.
+    pub async fn defragment(&self) -> Result<()> {
+        self.call("defragmenting", DEFRAG_DEADLINE, self.client.maintenance_client().defragment()).await.map(drop)
     }
 
     /// Only the leader takes this call.

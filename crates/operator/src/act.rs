@@ -14,7 +14,7 @@ use crate::{
     context::Context,
     kubernetes::{self, Failure, Outcome, Unchanged},
     look::Sight,
-    member::{pod, volume},
+    member::{defrag, pod, succession, volume},
     owned,
 };
 
@@ -85,6 +85,7 @@ async fn perform(context: &Context, sight: &Sight, step: &Step) -> Outcome {
         }
         Step::AddLearner(permit) => at_leader(sight, async |etcd| etcd.add_learner(&permit.peer_url).await).await,
         Step::Promote(permit) => at_leader(sight, async |etcd| etcd.promote(permit.id.0).await).await,
+        Step::Defragment(permit) => defrag::begin(context, sight, &permit.member),
         Step::MoveLeader { id, .. } => at_leader(sight, async |etcd| etcd.move_leader(id.0).await).await,
         Step::Remove(permit) => at_leader(sight, async |etcd| etcd.remove(permit.id.0).await).await,
     }
@@ -124,9 +125,12 @@ async fn write_record(context: &Context, sight: &Sight, record: &Record) -> Outc
 
 async fn create_member(context: &Context, sight: &Sight, name: &str) -> Outcome {
     let cluster = &sight.objects.cluster;
-    let predecessor = sight.seen.record.entry(name).and_then(|entry| sight.objects.member(entry.succeeds.as_ref()?));
-    let spec =
-        json!({"clusterName": cluster.name_any(), "overrides": predecessor.and_then(|it| it.spec.overrides.as_ref())});
+    let predecessor = succession::predecessor(sight, name);
+    let spec = json!({
+        "clusterName": cluster.name_any(),
+        "overrides": predecessor.and_then(|it| it.overrides.as_ref()),
+        "removeFirst": predecessor.is_some_and(|it| it.remove_first),
+    });
     let mut meta = crate::member::metadata(cluster, name);
     meta.finalizers = Some(vec![names::FINALIZER.into()]);
     owned::create::<EtcdMember>(&context.kubernetes, cluster, &meta, json!({"spec": spec})).await

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use api::{Medium, Reason};
 
-use crate::{Container, Entry, Exit, Member, Observation, Pod, Pulse, Stage, last_words::Words};
+use crate::{Container, Entry, Exit, Member, Observation, Pod, Pulse, Stage, last_words::Words, member::defrag};
 
 /// A member that has just started is not yet expected to answer, or to have found its peers.
 const START_UP: Duration = Duration::from_secs(5);
@@ -158,6 +158,9 @@ fn while_running(seen: &Observation, member: &Member, pod: &Pod) -> Finding {
     let is_learner = seen.listed(member).is_some_and(|listed| listed.learner);
     let (reason, detail) = if seen.is_foreign(member) {
         (Reason::ForeignData, "it answers with the ID of another member or cluster")
+    } else if member.answers() && defrag::claim(seen, member).is_some() {
+        // We took it out of service for this, and the call has its own deadline.
+        return None;
     } else if member.vitals().is_some_and(|vitals| vitals.defragmenting) {
         (Reason::Defragmenting, "it serves nothing until the defragmentation ends")
     } else if member.has_leader() == Some(false) && member.lookups_fail {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use api::{Medium, Reason, SelfHeal, Version};
 use jiff::Timestamp;
 
-use crate::{ClusterId, MemberId, PeerUrls, Record, Ticket, last_words::Words};
+use crate::{ClusterId, DefragOutcome, MemberId, PeerUrls, Record, Ticket, last_words::Words};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Facts {
@@ -51,6 +51,26 @@ pub struct Member {
     pub answer: Option<Answer>,
     /// Its log shows that it cannot look up its peers.
     pub lookups_fail: bool,
+    /// The bytes that its PVC or its tmpfs holds.
+    pub capacity: Option<u64>,
+    /// The latest defragmentation that this run of the operator has asked of it.
+    pub defrag_call: Option<DefragCall>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct DefragCall {
+    /// That of the [`crate::Defrag`] for which it was made.
+    pub started_at: Timestamp,
+    /// Absent until it has returned.
+    pub outcome: Option<DefragOutcome>,
+}
+
+/// The values of the fields in an EtcdMember's spec that each ask for one action.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Requested {
+    pub restart: Option<String>,
+    pub defrag: Option<String>,
+    pub leader: Option<String>,
 }
 
 /// The EtcdMember.
@@ -63,6 +83,10 @@ pub struct Object {
     pub deleting: bool,
     pub paused: bool,
     pub suspend: bool,
+    pub remove_first: bool,
+    pub requested: Requested,
+    /// The template, without TLS, that its status keeps for a lost Pod to come back with.
+    pub last_good: Option<Template>,
     /// The restarts of its present Pod that no longer count.
     pub forgiven_restarts: u32,
 }
@@ -168,6 +192,8 @@ pub struct Status {
     pub listed: Option<Vec<Listed>>,
     pub version: String,
     pub db_size: u64,
+    /// The part of that which a defragmentation would keep.
+    pub db_in_use: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -286,6 +312,10 @@ impl Member {
 
     pub fn is_suspended(&self) -> bool {
         self.object.as_ref().is_some_and(|object| object.suspend)
+    }
+
+    pub fn requested(&self) -> Option<&Requested> {
+        self.object.as_ref().map(|object| &object.requested)
     }
 
     pub fn node_is_lost(&self) -> bool {

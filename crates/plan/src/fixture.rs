@@ -353,6 +353,7 @@ impl Cluster {
             listed: None,
             version: Version::default().to_string(),
             db_size: 1 << 20,
+            db_in_use: 1 << 19,
         };
         let since = self.facts.now;
         let member = self.named(name);

@@ -13,6 +13,9 @@ use crate::{Container, Hold, Listed, Member, MemberId, Observation, Stage, Verb,
 /// For how long a successor must have found no room before its predecessor makes some.
 const NO_ROOM_AFTER: Duration = Duration::from_secs(15);
 
+/// etcd's log is made of files of 64 MB: two from the start, and six once it has been written to for long.
+const LOG_BYTES: (u64, u64) = (128 << 20, 384 << 20);
+
 /// Leave to do what `T` says.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Permit<T>(T);
@@ -57,6 +60,11 @@ pub struct DeleteVolume {
     pub uid: String,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Defragment {
+    pub member: String,
+}
+
 /// The sizes of V and H, and of H without the target.
 struct Count {
     voters: usize,
@@ -81,6 +89,18 @@ fn needs_majority(healthy: usize, voters: usize) -> Result<(), Hold> {
         return Ok(());
     }
     Err(Hold::new(Reason::WouldLoseQuorum, format!("only {healthy} of {voters} voters would be healthy")))
+}
+
+/// Adds to a refusal what would give the cluster a voter to spare.
+fn with_remedy(seen: &Observation, target: &Member, hold: Hold) -> Hold {
+    let ailing = seen.active().map(|(member, _)| member);
+    let ailing = ailing.filter(|it| it.name != target.name && seen.is_voter(it) && !seen.is_healthy(it));
+    let cure = |it: &Member| format!("{} {}", if seen.is_resting(it) { "resume" } else { "bring back" }, it.name);
+    let remedy = match ailing.map(cure).collect::<Vec<_>>() {
+        cures if cures.is_empty() => "raise spec.replicas to 3 or more".into(),
+        cures => cures.join(" or "),
+    };
+    Hold { message: format!("{}; {remedy}", hold.message), ..hold }
 }
 
 /// Whether a step on `target` takes nothing from H, so that it need not wait for another member's.
@@ -149,7 +169,7 @@ pub fn may_remove(seen: &Observation, target: &Member, listed: &Listed) -> Resul
         if !seen.is_down(target) && count.others < seen.wish.replicas {
             needs_no_room(seen, target, &count)?;
         }
-        needs_majority(count.others, count.voters - 1)?;
+        needs_majority(count.others, count.voters - 1).map_err(|hold| with_remedy(seen, target, hold))?;
     }
     Ok(Permit(Remove { member: target.name.clone(), id: listed.id }))
 }
@@ -188,7 +208,7 @@ pub fn may_stop(seen: &Observation, target: &Member, verb: Verb, cause: Reason) 
     if seen.entry(target).is_none_or(|entry| entry.medium == Medium::Memory) {
         return Err(Hold::new(
             Reason::MemoryCannotStop,
-            "a Memory member loses its data with its Pod; delete it instead",
+            "a Memory member loses its data with its Pod; set spec.paused to false, or delete the member to replace it",
         ));
     }
     if target.live_volume().is_none() {
@@ -203,9 +223,64 @@ pub fn may_stop(seen: &Observation, target: &Member, verb: Verb, cause: Reason) 
     // One or two voters cannot be restarted without a pause, and an Event says so.
     let pause_is_inevitable = verb == Verb::Restart && count.voters <= 2 && count.healthy == count.voters;
     if !pause_is_inevitable {
-        needs_majority(count.others, count.voters)?;
+        needs_majority(count.others, count.voters).map_err(|hold| with_remedy(seen, target, hold))?;
     }
     Ok(permit)
+}
+
+fn needs_healthy_voter(seen: &Observation, target: &Member) -> Result<(), Hold> {
+    if seen.is_resting(target) && !seen.is_healthy(target) {
+        Err(Hold::new(Reason::Paused, "it is paused; set spec.paused to false"))
+    } else if !seen.is_voter(target) {
+        Err(Hold::new(Reason::CatchingUp, "it has to become a voter first"))
+    } else if !seen.is_healthy(target) {
+        Err(Hold::new(Reason::VoterUnhealthy, "it has to be healthy first; its Ready condition says why it is not"))
+    } else {
+        Ok(())
+    }
+}
+
+/// A member serves nothing while it defragments, so this takes it out of H as a restart does.
+pub fn may_defragment(seen: &Observation, target: &Member) -> Result<Permit<Defragment>, Hold> {
+    let count = count(seen, &target.name)?;
+    // Being in step, it needs no snapshot. One that arrives during a defragmentation can corrupt an old etcd's data.
+    needs_healthy_voter(seen, target)?;
+    needs_turn(seen, target)?;
+    // The sender of a snapshot cannot finish a defragmentation, and one that hands over leadership wastes the transfer.
+    if let Some(receiver) = seen.members.iter().find(|it| it.vitals().is_some_and(|it| it.receiving_snapshot)) {
+        return Err(Hold::new(Reason::AwaitingTurn, format!("{} has to finish copying the data first", receiver.name)));
+    }
+    if count.voters > 2 {
+        needs_majority(count.others, count.voters).map_err(|hold| with_remedy(seen, target, hold))?;
+    }
+    needs_room_for_a_copy(target)?;
+    Ok(Permit(Defragment { member: target.name.clone() }))
+}
+
+/// A full volume ends etcd. The log cannot be measured from outside, so it is allowed what the default quota leaves it.
+fn needs_room_for_a_copy(target: &Member) -> Result<(), Hold> {
+    let Some((capacity, status)) = target.capacity.zip(target.status()) else { return Ok(()) };
+    let log = (capacity / 2).clamp(LOG_BYTES.0, LOG_BYTES.1);
+    let needed = log.saturating_add(status.db_size).saturating_add(status.db_in_use);
+    if needed <= capacity {
+        return Ok(());
+    }
+    let message = format!(
+        "its volume of {}Mi cannot hold the database, a copy of it and the log; raise spec.storage.size, or delete keys \
+         and compact",
+        capacity >> 20
+    );
+    Err(Hold::new(Reason::NoRoomToDefragment, message))
+}
+
+/// Leadership goes only to a member that can use it at once, and never across another step, which may be moving it too.
+pub fn may_lead(seen: &Observation, target: &Member) -> Result<MemberId, Hold> {
+    count(seen, &target.name)?;
+    needs_healthy_voter(seen, target)?;
+    if let Some(claim) = seen.record.claims.first() {
+        return Err(Hold::new(Reason::AwaitingTurn, format!("the step on {} comes first", claim.member)));
+    }
+    seen.listed(target).map(|it| it.id).ok_or_else(|| Hold::new(Reason::RemovedFromEtcd, "etcd does not list it"))
 }
 
 /// A survivor that restarts without quorum stops answering, so that is never done to heal. But when every member runs

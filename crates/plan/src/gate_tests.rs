@@ -282,6 +282,10 @@ fn no_permit_takes_quorum_from_a_cluster() {
             let promotion = may_promote(&seen, target).ok().map(Step::Promote);
             let removal = remove(&seen, target).ok().map(Step::Remove);
             assert!(cluster.has_quorum() || (promotion.is_none() && removal.is_none()), "seed {seed}");
+            if may_defragment(&seen, target).is_ok() && seen.voters() > 2 {
+                let serial = seen.serial(target).unwrap();
+                assert!(cluster.clone().down(serial).has_quorum(), "seed {seed}: the rest do not carry the cluster");
+            }
             let pods = [restart(&seen, target).ok(), may_discard_pod(&seen, target, Reason::PodLost)];
             for step in [promotion, removal].into_iter().chain(pods.map(|it| it.map(Step::DeletePod))).flatten() {
                 assert_keeps_quorum(&cluster, &step, seed);

@@ -34,12 +34,12 @@ pub mod upgrade;
 pub use clocks::Clocks;
 pub use diagnosis::{ANNOUNCING, Fault, Response};
 pub use facts::{
-    Answer, Budget, Container, Exit, Facts, Listed, Member, Node, Object, Pod, Pulse, Status, Template, Vitals, Volume,
-    Wish,
+    Answer, Budget, Container, DefragCall, Exit, Facts, Listed, Member, Node, Object, Pod, Pulse, Requested, Status,
+    Template, Vitals, Volume, Wish,
 };
 pub use ids::{ClusterId, MemberId};
 pub use observation::{Membership, Observation};
-pub use record::{Claim, Entry, Founding, HealEntry, Record, Stage, Verb};
+pub use record::{Claim, Defrag, DefragOutcome, Entry, Founding, HealEntry, Record, Stage, Verb};
 pub use step::{Change, Decision, Hold, Look, Note, Step};
 pub use ticket::{PeerUrls, Ticket};
 

@@ -80,6 +80,33 @@ pub struct Entry {
     /// It is a founder that had not run when it lost its ticket.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub late: bool,
+    /// Its latest defragmentation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub defrag: Option<Defrag>,
+    /// The last `leaderRequestedAt` for which it was seen to lead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub led_for: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Defrag {
+    /// The member's `defragRequestedAt` when it was claimed. A defragmentation for any cause answers that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
+    pub started_at: Timestamp,
+    pub size_before: u64,
+    /// Absent while it is under way, and if it was called off.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<DefragOutcome>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum DefragOutcome {
+    /// With the database's size after it, if the member told.
+    Done(Option<u64>),
+    Failed(String),
 }
 
 /// A member only ever moves down this list.
@@ -112,6 +139,7 @@ pub enum Verb {
     Remove,
     Restart,
     Stop,
+    Defragment,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -148,6 +176,8 @@ impl Entry {
             succeeds: None,
             keep_volume: None,
             late: false,
+            defrag: None,
+            led_for: None,
         }
     }
 }

@@ -51,6 +51,8 @@ pub enum Step {
         id: MemberId,
     },
     Remove(Permit<gate::Remove>),
+    /// Begin the call, and do not wait for it: its outcome comes back among the facts.
+    Defragment(Permit<gate::Defragment>),
 }
 
 /// What a write of the record is for.
@@ -79,6 +81,10 @@ pub enum Change {
         heal: Option<(Reason, String)>,
     },
     Forget(String),
+    /// The member's defragmentation has an outcome.
+    Defragmented(String),
+    /// The member leads, as it asked to.
+    Led(String),
     Healed(String),
     /// Nothing that a person would ask about.
     Tidy,
@@ -148,12 +154,14 @@ impl Step {
             Self::Write(_, change) => match change {
                 Change::Rebuild | Change::Claim { .. } | Change::Out { .. } => Look::Fresh,
                 Change::Found | Change::Refound(_) | Change::Resume | Change::Park => Look::Live,
-                Change::Release(_) | Change::Forget(_) => Look::Live,
+                Change::Release(_) | Change::Forget(_) | Change::Defragmented(_) => Look::Live,
+                Change::Led(_) => Look::Fresh,
                 // The compare-and-swap is check enough: these rest on the record, and on facts that stay true.
                 Change::Formed | Change::Wake | Change::Enroll(_) | Change::Revoke(_) => Look::Cached,
                 Change::Healed(_) | Change::Tidy => Look::Cached,
             },
             Self::AddLearner(_) | Self::Promote(_) | Self::Remove(_) | Self::MoveLeader { .. } => Look::Fresh,
+            Self::Defragment(_) => Look::Fresh,
             Self::DeletePod(permit) if permit.cause == Reason::Leaving => Look::Live,
             Self::DeletePod(_) | Self::CorrectInPlace(_) => Look::Fresh,
             Self::SetTicket(_, ticket) if ticket.is_revoked() => Look::Cached,
@@ -186,6 +194,7 @@ impl fmt::Display for Step {
             Self::DeletePod(permit) => write!(f, "delete pod {}", permit.member),
             Self::AddLearner(permit) => write!(f, "add learner {}", permit.member),
             Self::Promote(permit) => write!(f, "promote {}", permit.member),
+            Self::Defragment(permit) => write!(f, "defragment {}", permit.member),
             Self::MoveLeader { to, .. } => write!(f, "move leader to {to}"),
             Self::Remove(permit) => write!(f, "remove {}", permit.member),
         }
@@ -208,6 +217,8 @@ impl fmt::Display for Change {
             Self::Release(name) => write!(f, "release {name}"),
             Self::Out { member, .. } => write!(f, "record {member} out"),
             Self::Forget(name) => write!(f, "forget {name}"),
+            Self::Defragmented(name) => write!(f, "record defragmentation {name}"),
+            Self::Led(name) => write!(f, "record that {name} leads"),
             Self::Healed(_) => f.write_str("finish heals"),
             Self::Tidy => f.write_str("tidy record"),
         }

@@ -4,9 +4,12 @@ use std::collections::BTreeSet;
 
 use api::{EtcdCluster, EtcdMember, TlsMode, names};
 use jiff::Timestamp;
-use k8s_openapi::api::{core::v1::PersistentVolumeClaim, policy::v1::PodDisruptionBudget};
+use k8s_openapi::api::{
+    core::v1::{PersistentVolumeClaim, Pod},
+    policy::v1::PodDisruptionBudget,
+};
 use kube::{ResourceExt, runtime::reflector::ObjectRef};
-use plan::{Budget, Facts, Member, Node, Object, PeerUrls, Template, Volume, Wish};
+use plan::{Budget, Facts, Member, Node, Object, PeerUrls, Requested, Template, Volume, Wish};
 
 use super::{Objects, pod};
 use crate::{
@@ -58,6 +61,8 @@ pub(super) fn gather(context: &Context, objects: &Objects, memory: &Memory, roun
             node: node.map(|name| read_node(context, name)),
             answer: heard.and_then(|heard| heard.answer.clone()),
             lookups_fail: heard.is_some_and(|heard| heard.findings.lookups_fail),
+            capacity: capacity(raw_pod, volume),
+            defrag_call: memory.defrags.of(&name),
             pod,
             name,
         }
@@ -103,8 +108,29 @@ fn read_object(member: &EtcdMember, cluster: &EtcdCluster, pod: Option<&plan::Po
         deleting: member.metadata.deletion_timestamp.is_some(),
         paused: member.spec.paused,
         suspend: member.spec.suspend,
+        remove_first: member.spec.remove_first,
+        requested: Requested {
+            restart: member.spec.restart_requested_at.clone(),
+            defrag: member.spec.defrag_requested_at.clone(),
+            leader: member.spec.leader_requested_at.clone(),
+        },
+        last_good: member
+            .status
+            .as_ref()
+            .and_then(|it| Some(template::from_annotation(&it.last_good_pod.as_ref()?.template))),
         forgiven_restarts: of_this_pod.and_then(|status| status.forgiven_restarts.try_into().ok()).unwrap_or_default(),
     }
+}
+
+fn capacity(pod: Option<&Pod>, claim: Option<&PersistentVolumeClaim>) -> Option<u64> {
+    let quantity = match claim {
+        Some(claim) => claim.status.as_ref()?.capacity.as_ref()?.get("storage")?,
+        None => {
+            let data = pod?.spec.as_ref()?.volumes.as_ref()?.iter().find(|volume| volume.name == "data")?;
+            data.empty_dir.as_ref()?.size_limit.as_ref()?
+        }
+    };
+    Some(quantity.0.parse::<api::Quantity>().ok()?.bytes())
 }
 
 fn read_volume(claim: &PersistentVolumeClaim, cluster: &EtcdCluster) -> Volume {

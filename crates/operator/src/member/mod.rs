@@ -1,10 +1,13 @@
 //! The member reconciler. It owns one Pod and one PVC.
 
+pub mod defrag;
+mod last_good;
 pub mod pod;
 mod pod_spec;
 pub mod pod_tls;
 mod scheduling;
 pub mod status;
+pub mod succession;
 pub mod template;
 pub mod volume;
 
@@ -105,6 +108,7 @@ async fn sync(context: &Context, sight: &Sight, name: &str) -> Outcome {
         owned::set_finalizer(kubernetes, member, true).await?;
         owned::ensure(kubernetes, cluster, Some(member), &metadata(cluster, name), json!({})).await?;
         pod::sync(kubernetes, sight, member).await?;
+        succession::sync(kubernetes, sight, member).await?;
     }
     volume::sync(kubernetes, sight, name).await
 }

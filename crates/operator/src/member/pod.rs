@@ -8,6 +8,7 @@ use plan::{Hold, Stage, Template, Ticket, tls::delivery::Receipt};
 use serde_json::json;
 
 use super::{
+    last_good::Earlier,
     pod_spec, pod_tls,
     template::{self, Blueprint},
 };
@@ -41,7 +42,9 @@ fn ticket_annotations(ticket: &Ticket) -> [(String, String); 2] {
 
 pub async fn create(context: &Context, sight: &Sight, member: &EtcdMember, ticket: Option<&Ticket>) -> Outcome {
     let (cluster, record, name) = (&*sight.objects.cluster, &sight.seen.record, member.name_any());
-    let blueprint = Blueprint::new(&context.settings, &sight.objects, Some(record), &name);
+    let present = Blueprint::new(&context.settings, &sight.objects, Some(record), &name);
+    let earlier = Earlier::due(sight, &present, &name);
+    let blueprint = earlier.as_ref().map(|it| it.blueprint(&present)).unwrap_or(present);
     let mut meta = metadata(cluster, member);
     let annotations = meta.annotations.get_or_insert_default();
     annotations.insert(template::ANNOTATION.into(), template::to_annotation(blueprint.template()));

@@ -1,8 +1,12 @@
 //! The EtcdMember's status.
 
 use api::{EtcdMember, EtcdMemberStatus, Phase, Reason, condition};
-use plan::{Hold, Note, report, report::Verdict};
+use plan::{
+    Hold, Note,
+    report::{self, Verdict, human_size},
+};
 
+use super::last_good;
 use crate::{conditions, context::Context, kubernetes::Outcome, look::Sight};
 
 pub(super) async fn write(context: &Context, sight: &Sight, name: &str, hold: Option<&Hold>) -> Outcome {
@@ -33,7 +37,8 @@ pub(super) async fn write(context: &Context, sight: &Sight, name: &str, hold: Op
         medium: entry.map(|entry| entry.medium),
         db_size: status.map(|status| human_size(status.db_size)).or(before.db_size.clone()),
         reason: (report.ready.status != Some(true)).then(|| report.ready.reason.to_string()),
-        requests: before.requests.clone(),
+        requests: report::requests(seen, member, hold, &before.requests),
+        last_good_pod: last_good::to_keep(context, sight, member, before.last_good_pod.as_ref()),
         conditions: conditions::build(&before.conditions, object.metadata.generation, verdicts),
     };
     conditions::write(&context.kubernetes, object, &before, &after).await?;
@@ -70,31 +75,4 @@ pub(super) async fn write_problem(context: &Context, member: &EtcdMember, proble
         ..before.clone()
     };
     conditions::write(&context.kubernetes, member, &before, &after).await
-}
-
-/// Rounds down to two significant digits, so that a growing database does not rewrite the status at every look.
-pub fn two_digits(bytes: u64) -> u64 {
-    let step = 10u64.pow(bytes.checked_ilog10().unwrap_or(0).saturating_sub(1));
-    bytes / step * step
-}
-
-fn human_size(bytes: u64) -> String {
-    let bytes = two_digits(bytes);
-    let (unit, suffix) = [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")]
-        .into_iter()
-        .find(|(unit, _)| bytes as f64 >= *unit)
-        .unwrap_or((1.0, "B"));
-    format!("{}{suffix}", bytes as f64 / unit)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_size_is_shown_to_two_digits() {
-        for (bytes, expected) in
-            [(0, "0B"), (20_480, "20kB"), (1_290_000, "1.2MB"), (987_654_321, "980MB"), (2 << 30, "2.1GB")]
-        {
-            assert_eq!(super::human_size(bytes), expected);
-        }
-    }
 }

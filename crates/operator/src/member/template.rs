@@ -164,7 +164,10 @@ pub fn to_annotation(template: Template) -> String {
 
 /// A Pod whose annotation cannot be read counts as outdated.
 pub fn of_pod(pod: &Pod) -> Template {
-    let text = pod.annotations().get(ANNOTATION).map_or("", String::as_str);
+    from_annotation(pod.annotations().get(ANNOTATION).map_or("", String::as_str))
+}
+
+pub fn from_annotation(text: &str) -> Template {
     let mut parts = text.split('.').map(|part| u64::from_str_radix(part, 16).unwrap_or_default());
     let mut next = || parts.next().unwrap_or_default();
     Template { fixed: next(), image: next(), resources: next(), tls: 0 }

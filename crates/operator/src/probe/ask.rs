@@ -65,6 +65,7 @@ async fn status(connection: &Connection, metrics: SocketAddr) -> Option<Status> 
         listed: listed.map(|listed| listed.into_iter().map(convert).collect()),
         version: said.version,
         db_size: said.db_size,
+        db_in_use: said.db_in_use,
     })
 }
 

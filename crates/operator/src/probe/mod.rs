@@ -24,14 +24,17 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::{ResourceExt, runtime::reflector::ObjectRef};
 use lines::Lines;
 use parking_lot::Mutex;
-use plan::{ANNOUNCING, Answer, Container, Entry, MemberId, Pulse, Stage, Vitals, report::Pace};
+use plan::{
+    ANNOUNCING, Answer, Container, Entry, MemberId, Pulse, Stage, Vitals,
+    report::{Pace, two_digits},
+};
 use tokio::sync::{Notify, watch};
 use vigil::Vigil;
 
 use crate::{
     kubernetes::Kubernetes,
     look::{self, Objects},
-    member::{pod_tls, status::two_digits},
+    member::pod_tls,
     watch::{Caches, Key, Waker, nodes},
 };
 
@@ -86,10 +89,9 @@ impl Round {
     fn gist(&self) -> Vec<(&String, Heard)> {
         let blur = |mut heard: Heard| {
             if let Some(answer) = &mut heard.answer {
-                answer
-                    .status
-                    .iter_mut()
-                    .for_each(|status| (status.applied, status.db_size) = (0, two_digits(status.db_size)));
+                answer.status.iter_mut().for_each(|status| {
+                    (status.applied, status.db_in_use, status.db_size) = (0, 0, two_digits(status.db_size))
+                });
                 if let Some(Pulse::Alive(vitals)) = &mut answer.pulse {
                     vitals.applied = 0;
                 }

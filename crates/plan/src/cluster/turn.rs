@@ -116,13 +116,20 @@ fn surplus(seen: &Observation) -> Option<(&Member, Departure)> {
     if seen.membership.is_none() || seen.wish.replicas == 0 {
         return None;
     }
-    if let Some(predecessor) = next_to_supersede(seen).filter(|_| extra == 1) {
+    let is_chosen = |member: &Member| member.object.as_ref().is_some_and(|object| object.remove_first);
+    let chosen = staying(seen).filter(|it| is_chosen(it) && !it.is_suspended()).count();
+    let is_staying = |name: &String| staying(seen).any(|member| member.name == *name);
+    let is_scale_down = chosen > 0 && !seen.record.active().any(|it| it.succeeds.as_ref().is_some_and(is_staying));
+    if let Some(predecessor) = next_to_supersede(seen).filter(|_| extra == 1 && !is_scale_down) {
         // One that is only down for a moment would otherwise be lost to a spec on which no successor can run.
         let is_premature = seen.is_down(predecessor) && spec_is_failing(seen);
         return (!is_premature).then_some((predecessor, Departure::Superseded));
     }
     let candidates = staying(seen).filter(|member| !member.is_suspended());
-    let victim = candidates.min_by_key(|it| (!is_joining(seen, it), seen.listed(it).is_some(), order(seen, it)))?;
+    // Where more go than were chosen, the dead go ahead of the chosen, whose removal the gate might refuse until then.
+    let choice = |it: &Member| (!(seen.is_down(it) && extra > chosen), !is_chosen(it));
+    let victim =
+        candidates.min_by_key(|it| (!is_joining(seen, it), seen.listed(it).is_some(), choice(it), order(seen, it)))?;
     Some((victim, Departure::Surplus))
 }
 
@@ -136,6 +143,8 @@ pub(crate) fn next_to_restart(seen: &Observation) -> Option<&Member> {
     };
     let next = members().filter(can_restart).min_by_key(|member| order(seen, member))?;
     let is_settled = staying(seen).count() == seen.wish.replicas && seen.active().count() == seen.wish.replicas;
+    // The fixed order: the number of members, then the members that must be replaced, then restarts.
+    let is_settled = is_settled && (next_to_supersede(seen).is_none() || !seen.is_healthy(next));
     let may_lag = |member: &Member| member.name == next.name || (member.is_outdated() && !seen.is_healthy(next));
     let others_are_back = members().all(|member| seen.is_ready(member) || may_lag(member));
     let can_come_back = seen.record.tls.as_ref().is_none_or(|tls| !tls.halted);

@@ -1,4 +1,4 @@
-//! What every removal and restart goes through: claim it, take the member out of service, hand over leadership, act.
+//! What every removal, restart and defragmentation goes through: claim it, take the member out of service, hand over leadership, act.
 
 use api::{HealAction, Reason};
 
@@ -53,6 +53,8 @@ pub(super) fn carry_out(seen: &Observation, member: &Member, disruption: Disrupt
 pub(super) fn is_under_way(seen: &Observation, member: &Member) -> bool {
     seen.record.claim(&member.name).is_some_and(|claim| match claim.verb {
         Verb::Remove => seen.listed(member).is_none_or(|listed| gate::may_remove(seen, member, listed).is_ok()),
+        // Its claim is given up when the gate refuses.
+        Verb::Defragment => true,
         verb => gate::may_stop(seen, member, verb, claim.cause).is_ok(),
     })
 }

@@ -1,9 +1,12 @@
 //! The member planner: one member's Pod and PVC, its joining, its healing and its leaving.
 
+pub(crate) mod defrag;
 mod disrupt;
 mod join;
+pub mod last_good;
+pub(crate) mod lead;
 mod leave;
-mod repair;
+pub(crate) mod repair;
 mod serving;
 
 use api::Reason;
@@ -29,7 +32,8 @@ pub fn next(seen: &Observation, name: &str) -> Decision {
         return Decision::held(Reason::NotInRoster, message);
     };
     if seen.wish.suspend || object.suspend {
-        return Decision::held(Reason::Suspended, "spec.suspend is true");
+        let kind = if seen.wish.suspend { "EtcdCluster" } else { "EtcdMember" };
+        return Decision::held(Reason::Suspended, format!("spec.suspend of the {kind} is true; set it to false"));
     }
     if seen.record.retired {
         return Decision::default();
@@ -39,6 +43,7 @@ pub fn next(seen: &Observation, name: &str) -> Decision {
     }
     Decision::first([
         &(|| join::revoke(seen, member, entry)) as &dyn Fn() -> Ruling,
+        &|| defrag::finish(seen, member, entry),
         &|| disrupt::release(seen, member),
         &|| serving::close(seen, member),
         &|| repair::correct(seen, member, entry),
@@ -47,8 +52,13 @@ pub fn next(seen: &Observation, name: &str) -> Decision {
         &|| repair::provide(seen, member, entry),
         &|| join::join(seen, member, entry),
         &|| serving::open(seen, member, entry),
+        &|| defrag::defragment(seen, member, entry),
+        &|| lead::lead(seen, member, entry),
+        &|| repair::await_turn(seen, member).map(|()| None),
     ])
 }
 
+#[cfg(test)]
+mod action_tests;
 #[cfg(test)]
 mod tests;

@@ -2,9 +2,13 @@
 
 use api::{HealAction, Medium, Reason};
 
-use super::disrupt::{self, Disruption};
+use super::{
+    disrupt::{self, Disruption},
+    last_good,
+};
 use crate::{
-    Container, Entry, Member, Observation, Response, Stage, Step, Ticket, Verb, cluster::turn, gate, heal, step::Ruling,
+    Container, Entry, Hold, Member, Observation, Pod, Response, Stage, Step, Ticket, Verb, cluster::turn, gate, heal,
+    step::Ruling,
 };
 
 /// A member that has crashed this often is not coming back by itself.
@@ -20,16 +24,10 @@ pub(super) fn correct(seen: &Observation, member: &Member, entry: &Entry) -> Rul
     if pod.failed {
         return discard(Reason::PodLost);
     }
-    let fault = seen.fault(member).map(|fault| fault.response);
-    let is_mendable = matches!(fault, Some(Response::NeedsFix | Response::ReplaceAfterRestarts))
-        || matches!(pod.container, Container::Blocked(Reason::Unschedulable, _));
-    let has_never_run = pod.exit.is_none() && pod.container == Container::Creating && !member.node_is_lost();
-    // A spec that has broken one member must not reach another that a single crash has taken down for a moment.
-    let may_recover = pod.container == Container::Exited && seen.recent_restarts(member) < HOPELESS_RESTARTS;
-    let is_due =
-        member.is_outdated() && (is_mendable || has_never_run) && !(may_recover && turn::spec_is_failing(seen));
     match entry.medium {
-        _ if !is_due || entry.stage != Stage::Revoked => Ok(None),
+        _ if !needs_present_spec(seen, member, pod) || entry.stage != Stage::Revoked => Ok(None),
+        // Its status drops the earlier template first, or the next Pod would get that again.
+        Medium::Pvc if last_good::earlier(member).is_some() => Ok(None),
         Medium::Pvc => discard(Reason::Rolling),
         // Kubernetes may refuse the correction for good, and deleting the member is then the way out.
         Medium::Memory if member.is_deleted() && seen.has_healthy_majority() => Ok(None),
@@ -37,10 +35,48 @@ pub(super) fn correct(seen: &Observation, member: &Member, entry: &Entry) -> Rul
     }
 }
 
+/// Whether the member is outdated, and has nothing to lose by getting the present spec out of turn.
+pub(super) fn needs_present_spec(seen: &Observation, member: &Member, pod: &Pod) -> bool {
+    let fault = seen.fault(member).map(|fault| fault.response);
+    let is_mendable = matches!(fault, Some(Response::NeedsFix | Response::ReplaceAfterRestarts))
+        || matches!(pod.container, Container::Blocked(Reason::Unschedulable, _));
+    let has_never_run = pod.exit.is_none() && pod.container == Container::Creating && !member.node_is_lost();
+    // A Pod that was given back as it was may start, unless that has not brought quorum back for long.
+    let is_in_vain = seen.unread_for >= seen.wish.self_heal.unresponsive_after.0 && !turn::spec_is_failing(seen);
+    let is_unused = has_never_run && (!last_good::is_as_it_was(member, pod) || is_in_vain);
+    // A spec that has broken one member must not reach another that a single crash has taken down for a moment.
+    let may_recover = pod.container == Container::Exited && seen.recent_restarts(member) < HOPELESS_RESTARTS;
+    member.is_outdated() && (is_mendable || is_unused) && !(may_recover && turn::spec_is_failing(seen))
+}
+
+/// Says why a restart that was asked for has not begun.
+pub(crate) fn await_turn(seen: &Observation, member: &Member) -> Result<(), Hold> {
+    let is_asked = member.requested().is_some_and(|it| it.restart.is_some()) && member.is_outdated();
+    let is_on_pvc = seen.entry(member).is_some_and(|entry| entry.medium == Medium::Pvc);
+    let is_next = turn::next_to_restart(seen).is_some_and(|next| next.name == member.name);
+    if !is_asked || !is_on_pvc || !seen.is_healthy(member) || seen.record.claim(&member.name).is_some() {
+        return Ok(());
+    }
+    gate::may_stop(seen, member, Verb::Restart, Reason::Rolling).map_err(|hold| hold.of("restart it"))?;
+    if is_next || turn::needs_superseding(seen, member) {
+        return Ok(());
+    }
+    let others = || seen.active().map(|(it, _)| it).filter(|it| it.name != member.name && !seen.is_resting(it));
+    let obstacle = match (others().find(|it| !seen.is_ready(it)), turn::next_to_restart(seen)) {
+        (_, Some(next)) => format!("the restart of {} comes first", next.name),
+        (Some(unready), _) => format!("{} has to be ready first", unready.name),
+        _ if seen.record.tls.as_ref().is_some_and(|tls| tls.halted) => {
+            "the cluster's certificates have to be repaired first".into()
+        }
+        _ => "members are being added or removed, which comes first".into(),
+    };
+    Err(Hold::new(Reason::AwaitingTurn, obstacle).of("restart it"))
+}
+
 /// Ends the Pod of a running member, behind the gate.
 pub(super) fn stop(seen: &Observation, member: &Member, entry: &Entry) -> Ruling {
-    let is_leaving = seen.record.claim(&member.name).is_some_and(|claim| claim.verb == Verb::Remove);
-    if member.live_pod().is_none() || entry.stage != Stage::Revoked || seen.record.parked || is_leaving {
+    let is_taken = seen.record.claim(&member.name).is_some_and(|it| matches!(it.verb, Verb::Remove | Verb::Defragment));
+    if member.live_pod().is_none() || entry.stage != Stage::Revoked || seen.record.parked || is_taken {
         return Ok(None);
     }
     let is_next = || turn::next_to_restart(seen).is_some_and(|next| next.name == member.name);

@@ -143,6 +143,8 @@ fn work(seen: &Observation) -> Option<Said> {
     let unready = seen.active().find(|(member, _)| !seen.is_ready(member) && !seen.is_resting(member));
     if let Some(name) = healing.or(members().find(|member| member.is_deleted()).map(|member| member.name.as_str())) {
         Some((Reason::Replacing, format!("{name} is being restarted or replaced")))
+    } else if let Some(it) = members().find(|it| member::defrag::claim(seen, it).is_some()) {
+        Some((Reason::Defragmenting, format!("{} is being defragmented", it.name)))
     } else if outdated > 0 {
         Some((Reason::Rolling, format!("{outdated} of {present} members do not have the present spec yet")))
     } else if present > wanted {

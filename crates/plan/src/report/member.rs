@@ -72,6 +72,8 @@ pub(super) fn state(seen: &Observation, member: &Member, entry: &Entry) -> (Reas
         (Reason::Paused, "spec.paused is true")
     } else if let Some(fault) = seen.fault(member) {
         return (fault.reason, fault.detail.clone());
+    } else if claim.is_some_and(|claim| claim.verb == Verb::Defragment) {
+        (Reason::Defragmenting, "it is out of service while its database is defragmented")
     } else if claim.is_some() {
         (Reason::Restarting, "it is out of service, ahead of the end of its Pod")
     } else if !seen.record.is_formed() {

@@ -3,6 +3,8 @@
 mod cluster;
 mod member;
 mod notes;
+mod requests;
+mod size;
 
 use std::time::Duration;
 
@@ -10,6 +12,8 @@ use api::Reason;
 pub use cluster::{ClusterReport, cluster};
 pub use member::{MemberReport, member};
 pub use notes::note;
+pub use requests::requests;
+pub use size::{human_size, two_digits};
 
 use crate::{Container, Member, Observation, majority};
 

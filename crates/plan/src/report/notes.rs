@@ -2,6 +2,7 @@
 
 use api::Reason;
 
+use super::requests;
 use crate::{Change, Note, Observation, Record, Step, Verb};
 
 fn normal(reason: &'static str, message: String) -> Option<Note> {
@@ -65,11 +66,17 @@ fn written(record: &Record, change: &Change) -> Option<Note> {
             Verb::Restart if *is_heal => warning(cause.as_str(), format!("Restarting {member}: {why}")),
             Verb::Remove => normal(cause.as_str(), format!("Removing {member}: {why}")),
             Verb::Restart => normal("Restarting", format!("Restarting {member}: {why}")),
+            Verb::Defragment => normal(Reason::Defragmenting.as_str(), format!("Defragmenting {member}: {why}")),
             Verb::Stop => normal(cause.as_str(), format!("Stopping {member}: {why}")),
         },
         Change::Out { member, heal: Some((cause, why)) } => {
             warning(cause.as_str(), format!("Replacing {member}: {why}"))
         }
+        Change::Defragmented(name) => match requests::ending(record.entry(name)?.defrag.as_ref()?) {
+            Ok(how) => normal("Defragmented", format!("Defragmented {name}: {how}")),
+            Err(why) => warning(Reason::DefragFailed.as_str(), format!("Could not defragment {name}: {why}")),
+        },
+        Change::Led(_) => None,
         Change::Healed(message) => normal("Healed", message.clone()),
         Change::Out { .. } | Change::Revoke(_) | Change::Release(_) | Change::Forget(_) | Change::Tidy => None,
     }

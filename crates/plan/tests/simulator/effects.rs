@@ -18,11 +18,13 @@ pub enum Effect {
     Step(Step),
     SetBudget(usize),
     ReportId(ClusterId),
+    KeepTemplate(u32, Option<plan::Template>),
     /// Only a sabotaged operator takes these, which have no permit.
     Promote(u64),
     Remove(u64),
     DeletePod(u32),
     DeleteVolume(u32),
+    Defragment(u32),
 }
 
 /// An effect that has been decided on, with the look that it rests on.
@@ -33,6 +35,8 @@ pub struct Act {
     pub looked_at: u64,
     /// It ends a Pod that could not be asked yet, and whose start the kubelet had not reported.
     pub ends_unstarted_pod: bool,
+    /// What a new Pod gets instead of the present template.
+    earlier: Option<plan::Template>,
     /// The cluster and the leader that requests to etcd go to.
     leader: Option<(u64, u64)>,
 }
@@ -45,7 +49,13 @@ impl Act {
         };
         let ends_unstarted_pod = matches!(&effect, Effect::Step(Step::DeletePod(permit))
             if observation.member(&permit.member).is_some_and(is_unstarted));
-        Self { effect, seen: seen.clone(), looked_at, ends_unstarted_pod, leader }
+        let earlier = match &effect {
+            Effect::Step(Step::CreatePod(name, _)) => {
+                observation.member(name).and_then(|it| plan::member::last_good::to_return_to(observation, it))
+            }
+            _ => None,
+        };
+        Self { effect, seen: seen.clone(), looked_at, ends_unstarted_pod, earlier, leader }
     }
 }
 
@@ -55,6 +65,8 @@ impl fmt::Display for Effect {
             Self::Step(step) => step.fmt(f),
             Self::SetBudget(min) => write!(f, "set minAvailable to {min}"),
             Self::ReportId(_) => f.write_str("report the cluster ID"),
+            Self::KeepTemplate(member, template) => write!(f, "keep {template:?} for c-{member}"),
+            Self::Defragment(member) => write!(f, "defragment c-{member}, with no permit"),
             Self::Promote(_) => f.write_str("promote the learner, with no permit"),
             Self::Remove(id) => write!(f, "remove {id:x}, with no permit"),
             Self::DeletePod(member) => write!(f, "delete pod c-{member}, with no permit"),
@@ -87,6 +99,7 @@ impl World {
             Step::Remove(_) => "removals",
             Step::DeletePod(permit) if permit.cause == api::Reason::Rolling => "restarts",
             Step::DeleteVolume(_) => "deleted volumes",
+            Step::Defragment(_) => "defragmentations",
             Step::MoveLeader { .. } => "leader moves",
             _ => return,
         });
@@ -102,6 +115,11 @@ impl World {
                 self.api.budget = Rc::new(Some(Budget { min_available: *min_available, observed, ..old }));
             }
             Effect::ReportId(id) => Rc::make_mut(&mut self.api.spec).wish.reported_cluster_id = Some(*id),
+            Effect::KeepTemplate(member, _) if self.api.members.get(member) != act.seen.members.get(member) => {
+                return Err(CONFLICT);
+            }
+            Effect::KeepTemplate(member, template) => self.api.edit_member(*member, |it| it.last_good = *template),
+            Effect::Defragment(member) => self.defragment(act, *member)?,
             Effect::Promote(id) => self.reconfigure(self.asked(act)?, |it, index| it.promote(*id, index))?,
             Effect::Remove(id) => self.reconfigure(self.asked(act)?, |it, _| it.remove(*id))?,
             Effect::DeletePod(member) => self.delete_pod(self.same_pod(act, *member)?),
@@ -143,7 +161,9 @@ impl World {
             }
             Step::CreatePod(name, _) if self.api.pods.contains_key(&serial(name)) => return Err(EXISTS),
             Step::CreatePod(name, ticket) => {
-                Rc::make_mut(&mut self.api.pods).insert(serial(name), new_pod(&act.seen, name, unique, ticket.clone()));
+                let mut pod = new_pod(&act.seen, name, unique, ticket.clone());
+                pod.state.template = act.earlier.unwrap_or(pod.state.template);
+                Rc::make_mut(&mut self.api.pods).insert(serial(name), pod);
             }
             Step::SetTicket(name, ticket) => {
                 let member = self.same_pod(act, serial(name))?;
@@ -169,6 +189,7 @@ impl World {
             }
             Step::Promote(permit) => self.reconfigure(self.asked(act)?, |it, index| it.promote(permit.id.0, index))?,
             Step::Remove(permit) => self.reconfigure(self.asked(act)?, |it, _| it.remove(permit.id.0))?,
+            Step::Defragment(permit) => self.defragment(act, serial(&permit.member))?,
             Step::MoveLeader { id, .. } => {
                 let ring = self.asked(act)?;
                 let leader = self.leader(&self.rings[ring]).map(|seat| seat.id);

@@ -41,6 +41,8 @@ pub struct Process {
     pub frozen: bool,
     /// It votes, but serves no read in time.
     pub slow: bool,
+    /// Until then it is as good as slow.
+    pub defragments_until: i64,
     /// It has had a leader.
     pub announced: bool,
     /// From then on it serves gRPC: at once, or after the timeout of an announcement that a snapshot swallowed.
@@ -91,7 +93,7 @@ impl World {
 
     /// Whether it would serve a linearizable read.
     pub fn is_in_step(&self, body: &Body) -> bool {
-        self.leader_of(body).is_some() && body.process.is_some_and(|process| !process.slow)
+        self.leader_of(body).is_some() && body.process.is_some_and(|it| !it.slow && self.now >= it.defragments_until)
     }
 
     pub fn is_learner(&self, body: &Body) -> bool {
@@ -283,7 +285,7 @@ impl World {
             return mute(Pulse::Silent);
         }
         let (ring, leader) = (&self.rings[data.ring], self.leader_of(body));
-        let (in_step, learner) = (leader.is_some() && !process.slow, self.is_learner(body));
+        let (in_step, learner) = (self.is_in_step(body), self.is_learner(body));
         let list = |seat: &Seat| Listed {
             id: MemberId(seat.id),
             peer_urls: vec![self.api.spec.wish.peer_urls.of(&name(seat.url))],
@@ -301,12 +303,14 @@ impl World {
             listed: (in_step && !learner).then(|| ring.membership.seats.iter().map(list).collect()),
             version: "3.6.14".into(),
             db_size: 0,
+            db_in_use: 0,
         });
         let vitals = Vitals {
             member_id: Some(MemberId(data.id)),
             has_leader: Some(leader.is_some()),
             applied: data.index,
             in_step: in_step && learner,
+            defragmenting: self.now < process.defragments_until,
             ..Vitals::default()
         };
         Answer { status, pulse: (!in_step || !serves).then_some(Pulse::Alive(vitals)) }

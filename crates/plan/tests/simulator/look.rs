@@ -67,7 +67,7 @@ pub fn facts(world: &World, objects: &Objects, probe: &Probe) -> Facts {
             volume: objects.volumes.get(&serial).cloned(),
             node: node.map(|node| objects.nodes[node].clone()),
             answer: probe.get(&serial).filter(is_of_this_run).map(|heard| heard.answer.clone()),
-            lookups_fail: false,
+            ..Member::default()
         }
     };
     Facts {

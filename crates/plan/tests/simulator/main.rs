@@ -9,6 +9,7 @@
 
 extern crate etcd_operator_plan as plan;
 
+mod actions;
 mod controllers;
 mod effects;
 mod etcd;
@@ -98,6 +99,7 @@ fn the_four_rules_hold_and_the_cluster_converges() {
     let least_per_hundred = [
         ("converged", 70), ("heals", 15), ("promotions", 50), ("removals", 50), ("restarts", 15), ("evictions", 30),
         ("deleted volumes", 30), ("leader moves", 10), ("parkings", 2), ("pauses before an act", 5),
+        ("defragmentations", 5),
     ];
     for (what, least) in least_per_hundred.into_iter().filter(|_| schedules >= SCHEDULES) {
         let count = outcome.tally.get(what).copied().unwrap_or(0);
@@ -125,6 +127,11 @@ fn it_catches_a_gate_that_is_removed() {
 #[test]
 fn it_catches_a_gate_that_reads_status() {
     assert_caught(Sabotage::GateReadsStatus, &[Rule::QuorumKept]);
+}
+
+#[test]
+fn it_catches_a_defragmentation_that_is_not_gated() {
+    assert_caught(Sabotage::DefragNotGated, &[Rule::QuorumKept]);
 }
 
 #[test]

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use api::Reason;
-use plan::{Clocks, Decision, Look, Observation, budget};
+use plan::{Clocks, Decision, Facts, Look, Observation, Step, budget};
 
 use crate::{
+    actions::Call,
     effects::{Act, Effect},
     look::{self, Probe},
     objects::{Kind, Objects, name},
@@ -30,6 +31,7 @@ pub struct Operator {
     /// The event and the time of the latest probe.
     probed: (u64, i64),
     clocks: Clocks,
+    defrag: Option<Call>,
     requeue_at: i64,
     reconciles: BTreeMap<Owner, Reconcile>,
 }
@@ -63,6 +65,7 @@ impl Operator {
             probe: Probe::new(),
             probed: (0, 0),
             clocks: Clocks::default(),
+            defrag: None,
             requeue_at: 0,
             reconciles: BTreeMap::new(),
         }
@@ -106,9 +109,17 @@ impl Operator {
         }
     }
 
+    fn facts(&self, world: &World, objects: &Objects, probe: &Probe) -> Facts {
+        let mut facts = look::facts(world, objects, probe);
+        if let Some(call) = &self.defrag {
+            call.add_to(&mut facts, world.now);
+        }
+        facts
+    }
+
     /// Puts in the trace what each planner is waiting for.
     pub fn explain(&mut self, world: &mut World) {
-        let seen = Observation::new(look::facts(world, &self.cache, &self.probe), &mut self.clocks);
+        let seen = Observation::new(self.facts(world, &self.cache, &self.probe), &mut self.clocks);
         world.note(format_args!("the cluster: {:?}", plan::cluster::next(&seen).hold));
         for member in &seen.members {
             let (stage, fault) = (seen.entry(member).map(|it| it.stage), seen.fault(member).map(|it| it.reason));
@@ -121,7 +132,7 @@ impl Operator {
     fn wake(&mut self, world: &mut World) {
         self.requeue_at = world.now + 3 * SECOND;
         let objects = self.cache.clone();
-        let facts = look::facts(world, &objects, &self.probe);
+        let facts = self.facts(world, &objects, &self.probe);
         let seen = Observation::new(Sabotage::doctor(self.sabotage, facts), &mut self.clocks);
         for owner in objects.members.keys().copied().map(Some).chain([None]) {
             if !self.reconciles.contains_key(&owner) {
@@ -149,7 +160,10 @@ impl Operator {
                 let needed = Sabotage::look(self.sabotage, step.look().max(least));
                 (Effect::Step(step), needed)
             }
-            (None, None) => return,
+            (None, None) => match owner.and_then(|member| status(seen, member)) {
+                Some(effect) => (effect, Look::Cached),
+                None => return,
+            },
         };
         let next = if needed > look {
             Reconcile::Looking(self.look_again(world, needed))
@@ -191,9 +205,17 @@ impl Operator {
             }
             Some(Reconcile::Acting(..)) if world.chance(world.loss) => world.count("lost requests"),
             Some(Reconcile::Acting(act, _)) => {
+                let defragments = matches!(act.effect, Effect::Step(Step::Defragment(_)));
+                let claimed = owner.filter(|_| defragments).and_then(|member| {
+                    Some((member, act.seen.record()?.entry(&name(member))?.defrag.as_ref()?.started_at))
+                });
                 // After an error, a lost reply included, the next reconcile waits for an event or for its timer.
                 if world.carry_out(self.label, act).is_ok() && !world.chance(world.loss) {
                     self.requeue_at = 0;
+                }
+                if let Some((member, started_at)) = claimed {
+                    let ends = world.body(member).process.map_or(0, |process| process.defragments_until);
+                    self.defrag = Some(Call { member, started_at, ends });
                 }
             }
             Some(Reconcile::Looking(mut it)) => {
@@ -206,7 +228,7 @@ impl Operator {
                     return false;
                 }
                 let facts =
-                    look::facts(world, &it.objects, if it.level == Look::Fresh { &it.probe } else { &self.probe });
+                    self.facts(world, &it.objects, if it.level == Look::Fresh { &it.probe } else { &self.probe });
                 let seen = Observation::new(Sabotage::doctor(self.sabotage, facts), &mut self.clocks);
                 self.plan(world, owner, &seen, &it.objects, it.level, it.began);
             }
@@ -238,6 +260,13 @@ fn ask(world: &mut World, objects: &Objects, member: u32) -> std::rc::Rc<look::H
         world.body(member).unheard_at = world.events;
     }
     look::ask(world, objects, member, is_lost)
+}
+
+/// The one part of a member's status that its planner reads back.
+fn status(seen: &Observation, serial: u32) -> Option<Effect> {
+    let member = seen.member(&name(serial))?;
+    let kept = plan::member::last_good::to_keep(seen, member);
+    (kept != member.object.as_ref()?.last_good).then_some(Effect::KeepTemplate(serial, kept))
 }
 
 /// What the cluster's reconciler keeps up besides its steps. It lowers the budget only if its record is the live one.

@@ -221,6 +221,7 @@ impl World {
             (kept <= spec.wish.self_heal.keep_corrupt_volumes.unsigned_abs() as usize, "too many PVCs are kept"),
             (record.roster.len() == replicas, "a name is left over in the roster"),
             (record.roster.iter().all(|entry| entry.stage == Stage::Revoked), "a ticket is not revoked"),
+            (self.has_answered_requests(), "a member's request or status is not seen to"),
             (record.claims.is_empty(), "a claim is left over"),
             (record.heals.iter().all(|heal| heal.proven), "a heal is not finished"),
             (budget == Some(majority(replicas)), "the budget is not a majority"),

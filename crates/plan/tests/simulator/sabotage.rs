@@ -10,6 +10,7 @@ pub enum Sabotage {
     GateRemoved,
     GateReadsStatus,
     ClaimRemoved,
+    DefragNotGated,
     PromotionNotGated,
     TicketNotRevoked,
     VolumeDeletedFirst,
@@ -73,6 +74,7 @@ impl Sabotage {
             Self::GateRemoved if for_quorum && (refused("wants to restart") || refused("wants to pause")) => {
                 Effect::DeletePod(serial)
             }
+            Self::DefragNotGated if for_quorum && refused("wants to defragment") => Effect::Defragment(serial),
             Self::PromotionNotGated if refused("wants to promote") => Effect::Promote(listed.id.0),
             Self::VolumeDeletedFirst if is_leaving && member.live_volume().is_some() => Effect::DeleteVolume(serial),
             _ => return None,

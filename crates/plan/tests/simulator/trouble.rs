@@ -17,6 +17,9 @@ impl World {
     pub fn act_as_user(&mut self) {
         let unique = self.events;
         let Some(member) = self.any_member() else { return };
+        if self.chance(20) {
+            return self.ask_of_member(member);
+        }
         match self.rng.u8(..16) {
             0..3 => self.delete_member(member),
             3 => Rc::clone(&self.api.members).keys().for_each(|member| self.delete_member(*member)),
