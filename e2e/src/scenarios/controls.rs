@@ -5,7 +5,7 @@ use api::{Reason, condition::*};
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use serde_json::json;
 
-use super::support::{expect, ids, new_pod, uids, untouched};
+use super::support::{expect, ids, new_pod, request, uids, untouched};
 use crate::harness::{Cluster, Ctx, Scenario, during};
 
 pub fn scenarios() -> Vec<Scenario> {
@@ -18,7 +18,7 @@ async fn controls(ctx: Ctx) -> Result<()> {
     let (members, claims) = (cluster.ready().await?, uids::<PersistentVolumeClaim>(&cluster).await?);
     pause(&cluster, &members[0], &members[1]).await?;
     restart_once_unsuspended(&cluster, &members[1]).await?;
-    override_resources(&cluster, &members[2]).await?;
+    override_once_unsuspended(&cluster, &members[2]).await?;
     ensure!(ids(&cluster).await? == before, "etcd's membership changed");
     untouched::<PersistentVolumeClaim>(&cluster, &claims).await?;
     cluster.verify_steady(client).await
@@ -32,10 +32,13 @@ async fn pause(cluster: &Cluster, first: &str, second: &str) -> Result<()> {
     let pods = uids::<Pod>(cluster).await?;
     cluster.patch_member(second, json!({"paused": true})).await?;
     let is_refused = cluster.member_reports(second, WAITING, "True", Reason::WouldLoseQuorum);
-    during("a second member is not paused", || untouched::<Pod>(cluster, &pods), is_refused).await?;
+    let refusal = during("a second member is not paused", || untouched::<Pod>(cluster, &pods), is_refused).await?;
+    ensure!(refusal.message.contains(&format!("resume {first}")), "no remedy in {:?}", refusal.message);
 
-    cluster.patch_member(second, json!({"paused": false})).await?;
+    cluster.patch_member(second, json!({"paused": false, "defragRequestedAt": "1"})).await?;
+    request(cluster, second, "defrag", json!({"state": "Waiting", "reason": Reason::WouldLoseQuorum})).await?;
     cluster.patch_member(first, json!({"paused": false})).await?;
+    request(cluster, second, "defrag", json!({"value": "1", "state": "Done"})).await?;
     cluster.ready().await.map(drop)
 }
 
@@ -45,19 +48,25 @@ async fn restart_once_unsuspended(cluster: &Cluster, member: &str) -> Result<()>
     let is_suspended = async {
         cluster.reports(PROGRESSING, "False", Reason::Suspended).await?;
         cluster.patch_member(member, json!({"restartRequestedAt": jiff::Timestamp::now()})).await?;
-        cluster.member_reports(member, WAITING, "True", Reason::Suspended).await
+        request(cluster, member, "restart", json!({"state": "Waiting", "reason": Reason::Suspended})).await
     };
     during("a suspended cluster is left alone", || untouched::<Pod>(cluster, &pods), is_suspended).await?;
 
     cluster.patch(json!({"suspend": false, "replicas": 3})).await?;
-    new_pod(cluster, member, &pods[member]).await?;
+    request(cluster, member, "restart", json!({"state": "Done"})).await?;
+    ensure!(cluster.pod_uid(member).await? != pods[member], "it is done, and {member} has its old Pod");
+    cluster.ready().await?;
     cluster.ctx.event(member, "Restarting").await.map(drop)
 }
 
-async fn override_resources(cluster: &Cluster, member: &str) -> Result<()> {
+async fn override_once_unsuspended(cluster: &Cluster, member: &str) -> Result<()> {
     let mut pods = uids::<Pod>(cluster).await?;
     let resources = json!({"requests": {"cpu": "30m", "memory": "100Mi"}});
-    cluster.patch_member(member, json!({"overrides": {"resources": resources}})).await?;
+    cluster.patch_member(member, json!({"suspend": true, "overrides": {"resources": resources}})).await?;
+    let is_suspended = cluster.member_reports(member, WAITING, "True", Reason::Suspended);
+    during("a suspended member is left alone", || untouched::<Pod>(cluster, &pods), is_suspended).await?;
+
+    cluster.patch_member(member, json!({"suspend": false})).await?;
     new_pod(cluster, member, &pods[member]).await?;
     let spec = cluster.ctx.get::<Pod>(member).await?.spec;
     expect(member, spec, json!({"containers": [{"name": "etcd", "resources": resources}]}))?;

@@ -16,6 +16,7 @@ mod operator;
 mod options;
 mod park;
 mod pod_loss;
+mod requests;
 mod resume;
 mod roll;
 mod scale;
@@ -44,6 +45,7 @@ pub fn all() -> Vec<Scenario> {
         options::scenarios(),
         park::scenarios(),
         pod_loss::scenarios(),
+        requests::scenarios(),
         resume::scenarios(),
         roll::scenarios(),
         scale::scenarios(),

@@ -107,6 +107,16 @@ pub async fn new_pod(cluster: &Cluster, member: &str, old: &str) -> Result<()> {
     cluster.ready().await.map(drop)
 }
 
+/// Waits until one of `status.requests` is in that state, and returns it.
+pub async fn request(cluster: &Cluster, member: &str, which: &str, expected: Value) -> Result<Value> {
+    eventually(&format!("the {which} request of {member} to be {expected}"), || async {
+        let request = json!(cluster.member_status(member).await?.requests)[which].take();
+        expect(which, &request, expected.clone()).with_context(|| request.to_string())?;
+        Ok(request)
+    })
+    .await
+}
+
 pub async fn target(cluster: &Cluster, member: &str) -> Result<Target> {
     Target::of(&cluster.ctx.get::<Pod>(member).await?)
 }

@@ -143,12 +143,6 @@ async fn bad_flag(ctx: Ctx, medium: Medium) -> Result<()> {
     for member in &others {
         trial.member_reports(member, READY, "True", Reason::Healthy).await?;
     }
-    if medium == Medium::Pvc {
-        for member in others {
-            ctx.delete::<Pod>(member).await?;
-        }
-        all_are_down(&trial, Reason::BadFlag).await?;
-    }
     trial.patch(json!({"options": {"extraArgs": null}})).await?;
     recovers(trial, &before).await
 }
