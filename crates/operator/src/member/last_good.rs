@@ -100,7 +100,7 @@ mod tests {
         let (kept, template) = with_member(good, json!({"image": "a"}), |it| (describe(it).unwrap(), it.template()));
         with_member(json!({"options": {"extraArgs": ["--bad"]}}), json!({"image": "b"}), |present| {
             assert_eq!(Earlier::read(present, &kept).unwrap().blueprint(present).template(), template);
-            for source in [kept.source.replace("3.5.33", "3.5.32"), "{".into()] {
+            for source in [kept.source.replace(r#""image":"a""#, r#""image":"c""#), "{".into()] {
                 assert!(Earlier::read(present, &LastGoodPod { source, ..kept.clone() }).is_none());
             }
         });
