@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     bucket::{ACCESS_KEY, BUCKET, Bucket, SECRET_KEY, tool, with_bucket},
-    snapshots::{create, failed, fill, restores, says, stored},
+    snapshots::{create, failed, fill, plugin, plugin_path, restores, says, stored},
 };
 use crate::{
     harness::{self, Cluster, Ctx, eventually},
@@ -77,7 +77,7 @@ async fn sealed(ctx: &Ctx, bucket: &Bucket, revision: i64) -> Result<String> {
     let line = format!(
         "snapshot create demo --name sealed --to {to} --endpoint {endpoint} --credentials-secret s3 --ca-secret s3 --compress --recipient {recipient}"
     );
-    let said = ctx.plugin(&Vec::from_iter(line.split_whitespace())).await?;
+    let said = plugin(ctx, &Vec::from_iter(line.split_whitespace())).await?;
     let key = ctx.get::<EtcdSnapshot>("sealed").await?.stored().context("the plugin did not wait for it")?.key;
     ensure!(said.contains(&key) && key.starts_with("sealed/"), "it is at {key}, and the plugin said {said}");
 
@@ -85,7 +85,7 @@ async fn sealed(ctx: &Ctx, bucket: &Bucket, revision: i64) -> Result<String> {
     harness::run(tool(ctx, "age")?, &["-d", "-i", &identity, "-o", &opened, &file], "").await?;
     harness::run(tool(ctx, "zstd")?, &["-d", &opened], "").await?;
     restores(&bucket.files.path("sealed.db"), revision).await?;
-    let listed = ctx.plugin(&["snapshot", "list", "demo"]).await?;
+    let listed = plugin(ctx, &["snapshot", "list", "demo"]).await?;
     ensure!(["early", "plain", "sealed"].iter().all(|name| listed.contains(name)), "the plugin lists {listed}");
     Ok(key)
 }
@@ -123,7 +123,7 @@ async fn from_the_bucket_alone(bucket: &Bucket, keys: &[&str], revision: i64) ->
     let [ca, identity, file] = ["ca.crt", "identity", "alone.db"].map(|it| bucket.files.path(it));
     let plugin = async |args: &[&str]| {
         let keys = [format!("AWS_ACCESS_KEY_ID={ACCESS_KEY}"), format!("AWS_SECRET_ACCESS_KEY={SECRET_KEY}")];
-        let program = harness::plugin_path()?.display().to_string();
+        let program = plugin_path()?;
         let start = ["-i", &keys[0], &keys[1], &program, "snapshot"];
         harness::run("env", &[&start, args, &["--endpoint", &bucket.endpoint, "--ca-file", &ca]].concat(), "").await
     };

@@ -80,3 +80,11 @@ pub async fn claim(ctx: &Ctx, name: &str, class: &str, size: &str) -> Result<Val
         .await?;
     Ok(json!({"pvc": {"claimName": name}}))
 }
+
+pub fn plugin_path() -> Result<String> {
+    Ok(std::env::current_exe()?.with_file_name("kubectl-etcd").display().to_string())
+}
+
+pub async fn plugin(ctx: &Ctx, args: &[&str]) -> Result<String> {
+    run(plugin_path()?, &[&["-n", &ctx.namespace], args].concat(), "").await
+}

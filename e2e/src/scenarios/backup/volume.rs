@@ -5,7 +5,7 @@ use api::Reason;
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use serde_json::json;
 
-use super::snapshots::{claim, create, failed, fill, restores, stored};
+use super::snapshots::{claim, create, failed, fill, plugin, restores, stored};
 use crate::harness::{self, Ctx, Scratch, eventually};
 
 pub async fn run(ctx: Ctx) -> Result<()> {
@@ -33,9 +33,9 @@ pub async fn run(ctx: Ctx) -> Result<()> {
     ensure!(std::fs::exists(format!("{root}/{key}"))?, "there is no {key} on the volume");
 
     let files = Scratch::new(&ctx)?;
-    ctx.plugin(&["snapshot", "download", "demo", "--file", &files.path("latest.db")]).await?;
+    plugin(&ctx, &["snapshot", "download", "demo", "--file", &files.path("latest.db")]).await?;
     restores(&files.path("latest.db"), revision).await?;
-    let listed = ctx.plugin(&["snapshot", "list", "--from", "pvc://backups"]).await?;
+    let listed = plugin(&ctx, &["snapshot", "list", "--from", "pvc://backups"]).await?;
     ensure!(listed.contains(&key) && !listed.contains("cramped"), "the volume is said to hold {listed}");
     Ok(())
 }
