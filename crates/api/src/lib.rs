@@ -48,7 +48,7 @@ pub use snapshot::{
     SnapshotPhase, SnapshotProgress, SnapshotStage,
 };
 pub use span::Span;
-pub use status::{EtcdClusterStatus, EtcdMemberStatus, Heal, HealAction, Phase, Role, condition};
+pub use status::{EtcdClusterStatus, EtcdMemberStatus, Heal, HealAction, LastGoodPod, Phase, Role, condition};
 pub use storage::{Medium, Storage, WhenDeleted};
 pub use tls::{CertificateStatus, ClientTls, IssuerRef, PortTls, Tls, TlsMode, TlsStage, TlsStatus};
 pub use user::{Access, Credential, EtcdUser, EtcdUserSpec, EtcdUserStatus, Permission};

@@ -363,6 +363,7 @@ impl Cluster {
             listed: None,
             version: Version::default().to_string(),
             db_size: 1 << 20,
+            db_in_use: 1 << 19,
         };
         if self.seeding(name).is_some() {
             let peer_urls = vec![self.facts.wish.peer_urls.of(name)];

@@ -1,6 +1,7 @@
 //! Black-box scenarios: each acts as a user or causes a real fault, and judges by what Kubernetes and etcd show.
 
 mod auth;
+mod backup;
 mod cluster_deletion;
 mod controls;
 mod crash_loop;
@@ -17,6 +18,7 @@ mod options;
 mod park;
 mod pod_loss;
 mod recovery;
+mod requests;
 mod resume;
 mod roll;
 mod scale;
@@ -29,6 +31,7 @@ use crate::harness::Scenario;
 pub fn all() -> Vec<Scenario> {
     let groups = [
         auth::scenarios(),
+        backup::scenarios(),
         cluster_deletion::scenarios(),
         controls::scenarios(),
         crate::chaos::scenarios(),
@@ -46,6 +49,7 @@ pub fn all() -> Vec<Scenario> {
         park::scenarios(),
         pod_loss::scenarios(),
         recovery::scenarios(),
+        requests::scenarios(),
         resume::scenarios(),
         roll::scenarios(),
         scale::scenarios(),

@@ -9,7 +9,7 @@ use kube::{ResourceExt, runtime::controller::Action};
 use plan::{
     Hold, Note,
     backup::is_worth_retrying,
-    report::{Verdict, without_runbook},
+    report::{Verdict, human_size, without_runbook},
 };
 use serde_json::json;
 
@@ -22,7 +22,6 @@ use crate::{
     conditions,
     context::Context,
     kubernetes::{Failure, Outcome, Unchanged},
-    member::status::human_size,
     watch::readable,
 };
 
