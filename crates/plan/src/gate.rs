@@ -325,9 +325,11 @@ pub fn may_abandon(seen: &Observation, is_forced: bool) -> Result<(), Hold> {
         member.has_leader() == Some(true) && !seen.is_foreign(member) && !member.status().is_some_and(|it| it.learner)
     };
     let may_vote = |member: &&Member| !seen.is_down(member) && member.has_leader() != Some(false);
-    let is_unasked = |member: &Member| {
-        let runs = member.live_pod().is_some_and(|pod| matches!(pod.container, Container::Running { .. }));
-        runs && member.answer.is_none() && !member.node_is_lost()
+    // It may be about to win an election, or be in the middle of replaying its log.
+    let has_just_started = |member: &Member| match member.live_pod().map(|pod| &pod.container) {
+        _ if member.node_is_lost() => false,
+        Some(Container::Running { since, .. }) => member.answer.is_none() || seen.since(*since) < LOST_AFTER,
+        _ => member.answers(),
     };
     let (reason, message) = if is_forced {
         return Ok(());
@@ -337,8 +339,8 @@ pub fn may_abandon(seen: &Observation, is_forced: bool) -> Result<(), Hold> {
         (Reason::AwaitingTimeout, "a member still has a leader, so the cluster may have quorum")
     } else if seen.with_data().filter(may_vote).count() >= majority(seen.with_data().count()) {
         (Reason::AwaitingTimeout, "the kubelets still find a majority ready, so the cluster may have quorum")
-    } else if seen.with_data().any(is_unasked) {
-        (Reason::AwaitingTimeout, "a member has just started, and is yet to be asked")
+    } else if seen.with_data().any(has_just_started) {
+        (Reason::AwaitingTimeout, "a member has just started")
     } else if seen.unread_for < LOST_AFTER {
         (Reason::AwaitingTimeout, "quorum has been gone for no longer than an election may take")
     } else {

@@ -70,7 +70,8 @@ fn a_recovery_begins_only_without_quorum_and_from_the_most_advanced_survivor() {
         ("a majority is out of sight", unseen().isolated(0).after(600),               "wait: AwaitingTimeout"),
         ("all are out of sight",       unseen().unreachable(0).after(600),            "wait: AwaitingTimeout"),
         ("slow, with a leader",        voters(3).all(Cluster::starved).after(600),    "wait: AwaitingTimeout"),
-        ("one is still loading",       ruin(Medium::Pvc).recovered(1).loading(1),     "wait: Starting"),
+        ("one is replaying its log",   ruin(Medium::Pvc).recovered(1).restarted_alone(1, 0), "wait: AwaitingTimeout"),
+        ("one is still loading",       ruin(Medium::Pvc).recovered(1).loading(1).after(10), "wait: Starting"),
         ("but not for ever",           ruin(Medium::Pvc).recovered(1).loading(1).after(120), "member demo-0 at raft index 100"),
         ("one survivor",               ruin(Medium::Memory),                          "member demo-0 at raft index 100"),
         ("the further of two",         five().applied(1, 101).after(10),              "member demo-1 at raft index 101"),
@@ -79,7 +80,7 @@ fn a_recovery_begins_only_without_quorum_and_from_the_most_advanced_survivor() {
         ("and is level",               five().restarted_alone(1, 100).after(10),      "member demo-0 at raft index 100"),
         ("in memory, it is closed",    ruin(Medium::Memory).restarted_alone(0, 90),   "refuse: NoSurvivor"),
         ("no lesser one stands in",    five().in_memory().restarted_alone(0, 101).after(10), "refuse: NoSurvivor"),
-        ("a stranger is no survivor",  ruin(Medium::Pvc).recovered(1).foreign(1),     "member demo-0 at raft index 100"),
+        ("a stranger is no survivor",  ruin(Medium::Pvc).recovered(1).foreign(1).after(10), "member demo-0 at raft index 100"),
         ("nobody is left",             ruin(Medium::Pvc).corrupt(0),                  "refuse: NoSurvivor"),
         ("parked",                     voters(3).scaled_to(0).settled().after(600),   "refuse: RecoveryRefused"),
         ("suspended",                  ruin(Medium::Pvc).wish(|it| it.suspend = true), "wait: Suspended"),
@@ -93,7 +94,8 @@ fn a_recovery_begins_only_without_quorum_and_from_the_most_advanced_survivor() {
 #[test]
 fn a_request_may_name_its_source_and_its_cluster() {
     type Edit = fn(&mut Request);
-    let (ruin, restore) = (|| ruin(Medium::Pvc), (|it| it.restore = Some(snapshot())) as Edit);
+    let ruin = || ruin(Medium::Pvc);
+    let restore: Edit = |it| it.restore = Some(snapshot());
     #[rustfmt::skip]
     let scenarios: [(_, _, Edit, _); 8] = [
         ("a stopped member",  ruin(),            |it| it.member = Some(name(1)),           "the volume of demo-1"),
@@ -245,7 +247,7 @@ fn a_restore_founds_on_one_seed_which_leaves_no_pod_that_could_restore_again() {
         let seen = from_snapshot(medium).restored(0).settled().seen();
         assert_eq!(report::cluster(&seen, None).ready.reason, Reason::Healthy, "{medium:?}");
         assert_eq!(seen.record.origin.as_ref().unwrap().source, "EtcdSnapshot nightly");
-        assert!(seen.members.iter().all(|member| member.pod.as_ref().unwrap().restoring.is_none()), "{medium:?}");
+        assert!(seen.members.iter().flat_map(|member| &member.pod).all(|pod| pod.restoring.is_none()), "{medium:?}");
     }
 }
 

@@ -61,7 +61,7 @@ impl<'a> Database<'a> {
             read(at + PAGE_HEADER as u64, &mut meta).ok()?;
             let field = |at, length| number(&meta, at, length).ok();
             let is_sound = field(0, 4)? == MAGIC && field(56, 8)? == fnv(&meta[..56]);
-            Some((field(48, 8)?, field(8, 4)?, field(16, 8)?, field(40, 8)?)).filter(|_| is_sound)
+            is_sound.then_some((field(48, 8)?, field(8, 4)?, field(16, 8)?, field(40, 8)?))
         };
         let first = meta(0);
         let second = meta(first.map_or(4096, |(_, page_size, ..)| page_size));

@@ -69,7 +69,8 @@ pub(super) fn copy(database: &Path, out: &mut impl Write) -> store::Result {
             hash.update(&buffer[..length]);
             out.write_all(&buffer[..length])?;
         }
-        anyhow::Ok(out.write_all(&hash.finalize())?)
+        out.write_all(&hash.finalize())?;
+        anyhow::Ok(())
     };
     copying().map_err(unreadable)
 }
