@@ -97,12 +97,18 @@ pub enum Compression {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Encryption {
-    /// Public keys, as `age-keygen` prints them. The identity of any one of them decrypts the file. Keep a copy of it
+    /// Public keys, as `age-keygen` prints them, with or without -pq. The identity of any one of them decrypts the file. Keep a copy of it
     /// outside this Kubernetes.
-    #[schemars(length(min = 1, max = 16), inner(length(max = 128)), extend("x-kubernetes-validations" = [{
-        "rule": "self.all(recipient, recipient.matches('^age1[a-z0-9]{58}$'))",
-        "message": "recipients are age public keys, which start with age1 and have 62 characters: never put the secret key here",
-    }]))]
+    #[schemars(length(min = 1, max = 8), inner(length(max = 2048)), extend("x-kubernetes-validations" = [
+        {
+            "rule": "self.all(recipient, recipient.matches('^age1[a-z0-9]{58,}$'))",
+            "message": "recipients are age public keys, which start with age1: never put the secret key here",
+        },
+        {
+            "rule": "self.all(recipient, size(recipient) == size(self[0]))",
+            "message": "age does not mix post-quantum recipients with others: give keys of one kind",
+        },
+    ]))]
     pub recipients: Vec<String>,
 }
 

@@ -7,20 +7,21 @@ use api::{Compression, Reason, SnapshotOptions};
 use crate::{Error, Result, checksum::copy_verified};
 
 const AGE_MAGIC: &[u8] = b"age-encryption.org/";
+const X25519_LENGTH: usize = 62;
 const ZSTD_MAGIC: &[u8] = &[0x28, 0xB5, 0x2F, 0xFD];
 
 /// What is done to a snapshot on its way to the storage.
 #[derive(Default)]
 pub struct Encoding {
     compression: Compression,
-    recipients: Vec<age::x25519::Recipient>,
+    recipients: Vec<Box<dyn age::Recipient>>,
 }
 
 impl Encoding {
     pub fn of(options: &SnapshotOptions) -> Result<Self> {
         let recipients = options.encryption.iter().flat_map(|encryption| &encryption.recipients).enumerate();
         let recipients = recipients.map(|(index, recipient)| {
-            recipient.parse().map_err(|why| {
+            parse(recipient).map_err(|why| {
                 let field = format!("spec.encryption.recipients[{index}]");
                 Error::new(Reason::InvalidSpec, format_args!("{field}: {why}: copy it again from `age-keygen -y`"))
             })
@@ -42,7 +43,7 @@ impl Encoding {
         if self.recipients.is_empty() {
             return self.compress(snapshot, out);
         }
-        let recipients = self.recipients.iter().map(|recipient| recipient as &dyn age::Recipient);
+        let recipients = self.recipients.iter().map(|recipient| &**recipient);
         let encryptor =
             age::Encryptor::with_recipients(recipients).map_err(|error| Error::new(Reason::InvalidSpec, error))?;
         let mut out = encryptor.wrap_output(out).map_err(Error::of_file)?;
@@ -61,6 +62,14 @@ impl Encoding {
         out.finish().map_err(Error::of_file)?;
         Ok(size)
     }
+}
+
+#[expect(deprecated, reason = "age-keygen makes X25519 keys unless it is given -pq")]
+fn parse(recipient: &str) -> std::result::Result<Box<dyn age::Recipient>, &'static str> {
+    if recipient.len() > X25519_LENGTH {
+        return Ok(Box::new(recipient.parse::<age::pq::Recipient>()?));
+    }
+    Ok(Box::new(recipient.parse::<age::x25519::Recipient>()?))
 }
 
 /// Copies the plain snapshot in `file` to `out`, and returns its size. `identities` is the text of an age identity file.

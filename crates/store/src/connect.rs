@@ -31,6 +31,10 @@ const AZURE_KEYS: Ways = &[&["AZURE_STORAGE_ACCOUNT_KEY"], &["AZURE_STORAGE_SAS_
 const AZURE_IDENTITY: Ways =
     &[&["AZURE_FEDERATED_TOKEN_FILE", "AZURE_CLIENT_ID", "AZURE_TENANT_ID", "AZURE_AUTHORITY_HOST"]];
 
+#[expect(
+    deprecated,
+    reason = "kube and tonic are built on ring, and a second provider would leave them without a default"
+)]
 pub fn client(location: &Location, variables: &Variables) -> Result<Client> {
     // reqwest takes the process's provider. This fails only if there is one already.
     let _ = rustls::crypto::ring::default_provider().install_default();

@@ -46,7 +46,7 @@ fn snapshot(pages: usize) -> Vec<u8> {
 
 /// Each encoding, and the identity file that opens it.
 fn encodings() -> (Vec<Encoding>, String) {
-    let identity = age::x25519::Identity::generate();
+    let identity = age::pq::Identity::generate();
     let encryption = Encryption { recipients: vec![identity.to_public().to_string()] };
     let all = [Compression::None, Compression::Zstd].into_iter().flat_map(|compression| {
         [None, Some(encryption.clone())].map(|encryption| {
