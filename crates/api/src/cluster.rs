@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Auth, EtcdClusterStatus, Image, NetworkPolicyOptions, Options, PodOptions, Resources, SelfHeal, Storage, Tls,
-    Version,
+    Auth, EtcdClusterStatus, Image, MaintenanceWindow, NetworkPolicyOptions, Options, PodOptions, Resources, SelfHeal,
+    Storage, Tls, Version,
 };
 
 /// What the cluster should be. Every field has a default, so `spec: {}` is a sound cluster of three.
@@ -36,7 +36,7 @@ use crate::{
         json_path = ".status.conditions[?(@.type==\"Available\")].status"
     ),
     printcolumn(name = "Status", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].reason"),
-    printcolumn(name = "Version", type_ = "string", json_path = ".spec.version"),
+    printcolumn(name = "Version", type_ = "string", json_path = ".status.version"),
     printcolumn(name = "Leader", type_ = "string", json_path = ".status.leader"),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
     printcolumn(name = "Endpoint", type_ = "string", json_path = ".status.endpoint", priority = "1"),
@@ -52,7 +52,8 @@ pub struct EtcdClusterSpec {
     /// The number of voting members, from 0 to 9. 0 parks a PVC cluster: its Pods stop and its data stays.
     #[schemars(range(min = 0, max = 9))]
     pub replicas: i32,
-    /// The etcd version, such as 3.6.14 or v3.6.14. The oldest supported is 3.5.16.
+    /// The etcd version, such as 3.6.14 or v3.6.14. The oldest supported is 3.5.16. It moves one minor version at a
+    /// time, up or down.
     pub version: Version,
     /// Where the etcd image comes from.
     pub image: Image,
@@ -77,6 +78,9 @@ pub struct EtcdClusterSpec {
     pub service: ClientService,
     /// Labels and annotations of the headless Service that gives members their DNS names.
     pub peer_service: ExtraMetadata,
+    /// When rolls, downgrades and scaling down may begin. Unless set, at any time. Heals and drains never wait for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub maintenance_window: Option<MaintenanceWindow>,
     /// Stops the operator from changing anything in this cluster. The status keeps updating.
     pub suspend: bool,
     /// Refuses deletion of this EtcdCluster. Takes the admission policy that is installed with the operator.
@@ -99,6 +103,7 @@ impl Default for EtcdClusterSpec {
             pod: PodOptions::default(),
             service: ClientService::default(),
             peer_service: ExtraMetadata::default(),
+            maintenance_window: None,
             suspend: false,
             deletion_protection: false,
         }

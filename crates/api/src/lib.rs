@@ -22,6 +22,7 @@ mod storage;
 mod tls;
 mod user;
 mod version;
+mod window;
 
 pub use auth::Auth;
 pub use cluster::{ClientService, EtcdCluster, EtcdClusterSpec, ExtraMetadata, ServiceType};
@@ -40,3 +41,4 @@ pub use storage::{Medium, Storage, WhenDeleted};
 pub use tls::{CertificateStatus, ClientTls, IssuerRef, PortTls, Tls, TlsMode, TlsStage, TlsStatus};
 pub use user::{Access, Credential, EtcdUser, EtcdUserSpec, EtcdUserStatus, Permission};
 pub use version::Version;
+pub use window::{Day, MaintenanceWindow};

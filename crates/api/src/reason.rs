@@ -61,6 +61,8 @@ reasons! {
     ScalingDown,
     /// Members are being given the present spec, one at a time.
     Rolling,
+    /// etcd is lowering its data to an earlier minor version, ahead of the roll.
+    Downgrading,
     /// A member is being restarted or replaced.
     Replacing,
     /// A CA is being rotated, or a port's TLS settings are being changed.
@@ -157,6 +159,16 @@ reasons! {
     SelfHealDisabled => "selfhealdisabled",
     /// Stopping a Memory member would lose its data.
     MemoryCannotStop,
+
+    // Brakes.
+    /// The operator's stop is on, for every cluster.
+    DisruptionsStopped => "disruptionsstopped",
+    /// The ConfigMap of the operator's brakes cannot be read, which counts as its stop.
+    BrakesUnreadable => "brakesunreadable",
+    /// A planned disruption waits for `spec.maintenanceWindow`.
+    OutsideMaintenanceWindow,
+    /// As many clusters are rolling as the operator allows.
+    AwaitingRollSlot,
 
     // Trouble with the cluster as a whole.
     /// No member has any data left.

@@ -40,6 +40,10 @@ pub struct EtcdClusterStatus {
     pub cluster_id: Option<String>,
     /// The name of the member that leads.
     pub leader: Option<String>,
+    /// The oldest etcd version that a voter runs.
+    pub version: Option<String>,
+    /// Since when the cluster has held one of the operator's slots for a roll.
+    pub rolling_since: Option<Time>,
     /// The certificates in use, and how far a change of them has come. Absent without TLS.
     pub tls: Option<TlsStatus>,
     /// Whether the operator has turned etcd's authentication on.

@@ -12,7 +12,8 @@ use crate::{ExtraMetadata, Quantity};
 pub struct Storage {
     /// PVC, or Memory for a tmpfs that lasts as long as the Pod. An empty string means PVC.
     pub medium: Medium,
-    /// The size of each member's volume. It can grow but not shrink. etcd's log alone takes about 128Mi.
+    /// The size of each member's volume. It can grow but not shrink: in place if the storage class allows, and otherwise by
+    /// replacing the members. etcd's log alone takes about 128Mi.
     #[schemars(extend("x-kubernetes-validations" = size_rules()))]
     pub size: Quantity,
     /// The storage class of the PVCs. Unless set, the default class.

@@ -5,7 +5,7 @@ use std::{net::SocketAddr, time::Duration};
 use anyhow::{Context, Result, anyhow};
 use etcd_client::{Certificate, Client, ConnectOptions, GetOptions, Identity, MemberAddOptions, TlsOptions};
 
-use crate::ASK_DEADLINE;
+use crate::{ASK_DEADLINE, downgrade::minor};
 
 pub(crate) const CHANGE_DEADLINE: Duration = Duration::from_secs(5);
 
@@ -26,6 +26,10 @@ pub struct Status {
     pub learner: bool,
     pub applied: u64,
     pub version: String,
+    /// The minor version of its data's format. 3.5 reports neither this nor a downgrade.
+    pub storage_minor: Option<u32>,
+    /// The minor version to which a downgrade is enabled.
+    pub downgrade_to: Option<u32>,
     pub db_size: u64,
 }
 
@@ -85,6 +89,8 @@ impl Connection {
             learner: reply.is_learner(),
             applied: reply.raft_applied_index(),
             version: reply.version().into(),
+            storage_minor: minor(reply.storage_version()),
+            downgrade_to: reply.downgrade_info().filter(|it| it.enabled()).and_then(|it| minor(it.target_version())),
             db_size: reply.db_size().try_into().unwrap_or(0),
         })
     }

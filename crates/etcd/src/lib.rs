@@ -2,6 +2,7 @@
 
 mod auth;
 mod connection;
+mod downgrade;
 mod metrics_port;
 
 pub use auth::Permission;

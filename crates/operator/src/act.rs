@@ -5,7 +5,7 @@ use std::time::Duration;
 use api::{EtcdMember, Reason, names};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{ResourceExt, runtime::controller::Action};
-use plan::{Hold, Observation, Record, Step, report};
+use plan::{Change, Hold, Observation, Record, Step, report};
 use serde_json::json;
 use tracing::debug;
 
@@ -55,6 +55,7 @@ async fn perform(context: &Context, sight: &Sight, step: &Step) -> Outcome {
     let pod_named = |name| objects.pod(name).ok_or(Failure::Stale);
     let volume_named = |name| objects.volume(name).ok_or(Failure::Stale);
     match step {
+        Step::Write(_, Change::TakeSlot) if !context.caches.brakes.promise(&objects.key) => Err(Failure::Stale),
         Step::Write(record, _) => write_record(context, sight, record).await,
         Step::CreateMember(name) => create_member(context, sight, name).await,
         Step::DeleteMember(name) => kubernetes.delete(member_named(name)?, None).await,
@@ -78,6 +79,8 @@ async fn perform(context: &Context, sight: &Sight, step: &Step) -> Outcome {
                 && permit.cause == Reason::Unresponsive;
             kubernetes.delete(pod_named(&permit.member)?, is_stuck.then_some(1)).await
         }
+        Step::EnableDowngrade(minor) => at_leader(sight, async |etcd| etcd.enable_downgrade(*minor).await).await,
+        Step::CancelDowngrade => at_leader(sight, async |etcd| etcd.cancel_downgrade().await).await,
         Step::AddLearner(permit) => at_leader(sight, async |etcd| etcd.add_learner(&permit.peer_url).await).await,
         Step::Promote(permit) => at_leader(sight, async |etcd| etcd.promote(permit.id.0).await).await,
         Step::MoveLeader { id, .. } => at_leader(sight, async |etcd| etcd.move_leader(id.0).await).await,

@@ -2,6 +2,7 @@
 
 mod access;
 mod act;
+mod brakes;
 mod cluster;
 mod conditions;
 mod context;

@@ -52,7 +52,10 @@ pub async fn run(settings: Settings) -> Result<()> {
 
 /// Runs until `stop`. Dropping it ends every watch, prober and reconcile at once.
 async fn lead(client: Client, settings: Settings, stop: Shared<futures::future::BoxFuture<'static, ()>>) {
-    let watch::Watches { caches, waker, clusters, members, access, users, tasks: _watching } = watch::start(&client);
+    let namespace = settings.lease_namespace.clone().unwrap_or_else(|| client.default_namespace().into());
+    info!("the brakes are in ConfigMap {namespace}/{}", api::names::BRAKES);
+    let watch::Watches { caches, waker, clusters, members, access, users, tasks: _watching } =
+        watch::start(&client, &namespace);
     let context = Arc::new(Context::new(client, settings, caches, waker));
     let work = async {
         tokio::select! { () = context.caches.filled() => {}, () = stop.clone() => return }

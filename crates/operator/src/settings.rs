@@ -21,7 +21,7 @@ pub struct Settings {
     /// Where /healthz and /readyz are served. Unless set, port 8081 of every address.
     #[arg(long, env = "ETCD_OPERATOR_HEALTH_ADDRESS")]
     pub health_address: Option<SocketAddr>,
-    /// The namespace of the Lease that elects the one active operator. Unless set, the operator's own.
+    /// The namespace of the Lease that elects the one active operator, and of the ConfigMap with its brakes. Unless set, the operator's own.
     #[arg(long, env = "ETCD_OPERATOR_LEASE_NAMESPACE")]
     pub lease_namespace: Option<String>,
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use api::{Medium, Reason, SelfHeal, Version};
 use jiff::Timestamp;
 
-use crate::{ClusterId, MemberId, PeerUrls, Record, Ticket, last_words::Words};
+use crate::{ClusterId, MemberId, PeerUrls, Record, Ticket, brakes::Brakes, last_words::Words};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Facts {
@@ -25,10 +25,13 @@ pub struct Wish {
     pub generation: i64,
     pub replicas: usize,
     pub version: Version,
+    /// A flag or variable of the spec that its version cannot follow, and the fix.
+    pub flag_obstacle: Option<String>,
     pub medium: Medium,
     pub storage_class: Option<String>,
     pub self_heal: SelfHeal,
     pub suspend: bool,
+    pub brakes: Brakes,
     /// With the scheme that a new member gets: the record's, once the cluster has formed.
     pub peer_urls: PeerUrls,
     /// A digest of all in the spec that founders are made from.
@@ -133,6 +136,18 @@ pub struct Volume {
     pub terminating: bool,
     pub lost: bool,
     pub kept: bool,
+    pub growth: Growth,
+}
+
+/// How a volume stands to the spec's size.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Growth {
+    #[default]
+    NotNeeded,
+    /// Its claim has yet to ask for that size.
+    Due,
+    /// It is too small, and cannot be expanded.
+    Impossible,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -167,6 +182,10 @@ pub struct Status {
     /// The members that it listed after that read. Learners list none.
     pub listed: Option<Vec<Listed>>,
     pub version: String,
+    /// The minor version of its data's format. 3.5 reports neither this nor a downgrade.
+    pub storage_minor: Option<u32>,
+    /// The minor version to which a downgrade is enabled.
+    pub downgrade_to: Option<u32>,
     pub db_size: u64,
 }
 

@@ -5,6 +5,7 @@
 
 mod faults;
 mod play;
+mod versions;
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -13,7 +14,7 @@ use jiff::Timestamp;
 
 use crate::{
     Answer, Budget, Clocks, ClusterId, Container, Entry, Facts, Listed, Member, MemberId, Node, Object, Observation,
-    PeerUrls, Pod, Record, Stage, Status, Template, Ticket, Volume, Wish, budget, cluster, member,
+    PeerUrls, Pod, Record, Stage, Status, Template, Ticket, Volume, Wish, brakes::Brakes, budget, cluster, member,
 };
 
 const CLUSTER_ID: ClusterId = ClusterId(0xc1);
@@ -31,6 +32,8 @@ pub struct Cluster {
     hidden: BTreeSet<String>,
     clocks: Clocks,
     pods_made: u32,
+    /// Absent unless the test is about versions.
+    versions: Option<versions::Versions>,
 }
 
 pub fn name(serial: u32) -> String {
@@ -50,10 +53,12 @@ pub fn unformed(replicas: usize) -> Cluster {
         generation: 1,
         replicas,
         version: Version::default(),
+        flag_obstacle: None,
         medium: Medium::Pvc,
         storage_class: None,
         self_heal: SelfHeal::default(),
         suspend: false,
+        brakes: Brakes::default(),
         peer_urls: PeerUrls { tls: true, domain: "demo-peers.shop.svc".into() },
         founding_digest: "first".into(),
         reported_cluster_id: None,
@@ -66,6 +71,7 @@ pub fn unformed(replicas: usize) -> Cluster {
         hidden: BTreeSet::new(),
         clocks: Clocks::default(),
         pods_made: 0,
+        versions: None,
     }
 }
 
@@ -278,7 +284,7 @@ impl Cluster {
         let leader = live.iter().find(|id| **id == self.leader).or(live.first()).filter(|_| self.has_quorum());
         let mut facts = self.facts.clone();
         for member in &mut facts.members {
-            member.wanted = self.wanted;
+            member.wanted = self.wanted();
             let status = member.answer.as_mut().and_then(|answer| answer.status.as_mut());
             let mut probe_passes = self.hidden.contains(&member.name) && leader.is_some();
             if let Some(status) = status {
@@ -296,6 +302,7 @@ impl Cluster {
             }
             pod.ready = pod.probe_passes() && pod.serving.is_some();
         }
+        self.show_versions(&mut facts);
         facts
     }
 
@@ -317,7 +324,7 @@ impl Cluster {
         self.pods_made += 1;
         let pod = Pod {
             uid: format!("pod-{}", self.pods_made),
-            template: self.wanted,
+            template: self.wanted(),
             ticket: None,
             published: true,
             taken_up: true,
@@ -352,6 +359,8 @@ impl Cluster {
             in_step: true,
             listed: None,
             version: Version::default().to_string(),
+            storage_minor: None,
+            downgrade_to: None,
             db_size: 1 << 20,
         };
         let since = self.facts.now;

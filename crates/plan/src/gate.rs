@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use api::{Medium, Reason};
 
-use crate::{Container, Hold, Listed, Member, MemberId, Observation, Stage, Verb, majority};
+use crate::{Container, Hold, Listed, Member, MemberId, Observation, Stage, Verb, majority, upgrade::protocol};
 
 /// For how long a successor must have found no room before its predecessor makes some.
 const NO_ROOM_AFTER: Duration = Duration::from_secs(15);
@@ -107,6 +107,9 @@ pub fn may_add(seen: &Observation, target: &Member) -> Result<Permit<Add>, Hold>
     }
     if seen.membership.iter().flat_map(|all| &all.listed).any(|listed| listed.learner) {
         return Err(Hold::new(Reason::AwaitingTurn, "another learner is joining"));
+    }
+    if protocol::enabled(seen).is_some() {
+        return Err(Hold::new(Reason::Downgrading, "etcd lets no member join until its downgrade is cancelled"));
     }
     Ok(Permit(Add { member: target.name.clone(), peer_url: seen.wish.peer_urls.of(&target.name) }))
 }

@@ -11,6 +11,7 @@
 //! The operator and the simulator are two such shells over this same code.
 
 pub mod access;
+pub mod brakes;
 pub mod budget;
 mod clocks;
 pub mod cluster;
@@ -34,8 +35,8 @@ pub mod upgrade;
 pub use clocks::Clocks;
 pub use diagnosis::{ANNOUNCING, Fault, Response};
 pub use facts::{
-    Answer, Budget, Container, Exit, Facts, Listed, Member, Node, Object, Pod, Pulse, Status, Template, Vitals, Volume,
-    Wish,
+    Answer, Budget, Container, Exit, Facts, Growth, Listed, Member, Node, Object, Pod, Pulse, Status, Template, Vitals,
+    Volume, Wish,
 };
 pub use ids::{ClusterId, MemberId};
 pub use observation::{Membership, Observation};

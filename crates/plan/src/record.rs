@@ -30,6 +30,12 @@ pub struct Record {
     /// The oldest version among the voters, when all of them last answered.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<Version>,
+    /// The minor version to which every voter has lowered its data, so that Pods may have the older image.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lowered_to: Option<u32>,
+    /// Present while the cluster holds one of the operator's slots for a roll.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rolling_since: Option<Timestamp>,
     #[serde(default)]
     pub parked: bool,
     /// The user deleted the EtcdCluster, and the record was retained with the volumes.
@@ -161,6 +167,8 @@ impl Record {
             peer_tls,
             tls: None,
             version: None,
+            lowered_to: None,
+            rolling_since: None,
             parked: false,
             retired: false,
             next_serial: 0,

@@ -43,6 +43,9 @@ pub enum Step {
     /// Give the Pod the wanted image and resources.
     CorrectInPlace(String),
     DeletePod(Permit<gate::DeletePod>),
+    /// To this minor version.
+    EnableDowngrade(u32),
+    CancelDowngrade,
     AddLearner(Permit<gate::Add>),
     Promote(Permit<gate::Promote>),
     MoveLeader {
@@ -80,6 +83,10 @@ pub enum Change {
     },
     Forget(String),
     Healed(String),
+    /// A roll begins, if the shell still has a slot to give.
+    TakeSlot,
+    /// Every voter's data is fit for this earlier minor version.
+    Lowered(u32),
     /// Nothing that a person would ask about.
     Tidy,
 }
@@ -120,9 +127,13 @@ impl Decision {
     /// The first rule that has a step wins. A rule that is held back does not stop the later ones: a member that
     /// cannot leave yet still needs its Pod.
     pub(crate) fn first<'a>(rules: impl IntoIterator<Item = &'a dyn Fn() -> Ruling>) -> Self {
+        Self::of(rules.into_iter().map(|rule| rule()))
+    }
+
+    pub(crate) fn of(rulings: impl IntoIterator<Item = Ruling>) -> Self {
         let mut hold = None;
-        for rule in rules {
-            match rule() {
+        for ruling in rulings {
+            match ruling {
                 Ok(None) => {}
                 Ok(step) => return Self { step, hold },
                 Err(refusal) => hold = hold.or(Some(refusal)),
@@ -149,11 +160,14 @@ impl Step {
                 Change::Rebuild | Change::Claim { .. } | Change::Out { .. } => Look::Fresh,
                 Change::Found | Change::Refound(_) | Change::Resume | Change::Park => Look::Live,
                 Change::Release(_) | Change::Forget(_) => Look::Live,
+                Change::Lowered(_) => Look::Fresh,
+                Change::TakeSlot => Look::Cached,
                 // The compare-and-swap is check enough: these rest on the record, and on facts that stay true.
                 Change::Formed | Change::Wake | Change::Enroll(_) | Change::Revoke(_) => Look::Cached,
                 Change::Healed(_) | Change::Tidy => Look::Cached,
             },
             Self::AddLearner(_) | Self::Promote(_) | Self::Remove(_) | Self::MoveLeader { .. } => Look::Fresh,
+            Self::EnableDowngrade(_) | Self::CancelDowngrade => Look::Fresh,
             Self::DeletePod(permit) if permit.cause == Reason::Leaving => Look::Live,
             Self::DeletePod(_) | Self::CorrectInPlace(_) => Look::Fresh,
             Self::SetTicket(_, ticket) if ticket.is_revoked() => Look::Cached,
@@ -184,6 +198,8 @@ impl fmt::Display for Step {
             Self::SetServing(name, false) => write!(f, "close gate {name}"),
             Self::CorrectInPlace(name) => write!(f, "correct {name} in place"),
             Self::DeletePod(permit) => write!(f, "delete pod {}", permit.member),
+            Self::EnableDowngrade(minor) => write!(f, "enable downgrade to 3.{minor}"),
+            Self::CancelDowngrade => f.write_str("cancel downgrade"),
             Self::AddLearner(permit) => write!(f, "add learner {}", permit.member),
             Self::Promote(permit) => write!(f, "promote {}", permit.member),
             Self::MoveLeader { to, .. } => write!(f, "move leader to {to}"),
@@ -209,6 +225,8 @@ impl fmt::Display for Change {
             Self::Out { member, .. } => write!(f, "record {member} out"),
             Self::Forget(name) => write!(f, "forget {name}"),
             Self::Healed(_) => f.write_str("finish heals"),
+            Self::TakeSlot => f.write_str("take slot"),
+            Self::Lowered(minor) => write!(f, "record data lowered to 3.{minor}"),
             Self::Tidy => f.write_str("tidy record"),
         }
     }

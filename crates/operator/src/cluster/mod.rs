@@ -44,6 +44,9 @@ async fn pass(context: &Arc<Context>, cluster: Arc<EtcdCluster>) -> Outcome<Acti
     let generation = cluster.metadata.generation;
     let sight = Sight::cached(context, cluster).await?;
 
+    let next_in_line = context.caches.brakes.set_waiting(&sight.objects.key, plan::brakes::wants_slot(&sight.seen));
+    next_in_line.iter().for_each(|key| context.waker.cluster(key));
+
     // Sync primitives. A cluster that lacks one is not founded, but one that has formed is still healed.
     let (obstacle, tls) = sync(context, &sight).await?;
     if obstacle.is_some() && (!sight.seen.record.is_formed() || sight.seen.record.retired) {

@@ -6,7 +6,7 @@ use api::{EtcdCluster, EtcdMember, TlsMode, names};
 use jiff::Timestamp;
 use k8s_openapi::api::{core::v1::PersistentVolumeClaim, policy::v1::PodDisruptionBudget};
 use kube::{ResourceExt, runtime::reflector::ObjectRef};
-use plan::{Budget, Facts, Member, Node, Object, PeerUrls, Template, Volume, Wish};
+use plan::{Budget, Facts, Member, Node, Object, PeerUrls, Template, Volume, Wish, brakes::Brakes};
 
 use super::{Objects, pod};
 use crate::{
@@ -67,6 +67,7 @@ pub(super) fn gather(context: &Context, objects: &Objects, memory: &Memory, roun
     let founding_digest =
         if is_founding { template::founding_digest(&context.settings, objects) } else { String::new() };
     let mut wish = read_wish(objects, now, founding_digest);
+    (wish.brakes.stop, wish.brakes.slot) = context.caches.brakes.of(&objects.key);
     if let Some(record) = record.as_ref().filter(|_| !is_founding) {
         wish.peer_urls.tls = record.peer_tls;
     }
@@ -82,10 +83,12 @@ fn read_wish(objects: &Objects, now: Timestamp, founding_digest: String) -> Wish
         generation: cluster.metadata.generation.unwrap_or_default(),
         replicas: spec.replicas.try_into().unwrap_or_default(),
         version: spec.version.clone(),
+        flag_obstacle: plan::upgrade::flags::obstacle(spec),
         medium: spec.storage.medium,
         storage_class: spec.storage.storage_class_name.clone(),
         self_heal: spec.self_heal.clone(),
         suspend: spec.suspend,
+        brakes: Brakes { window: spec.maintenance_window.clone(), ..Brakes::default() },
         peer_urls: PeerUrls {
             tls: spec.tls.peer.mode != TlsMode::Disabled,
             domain: format!("{}.{}.svc", names::peer_service(&key.name), key.namespace),
@@ -114,6 +117,7 @@ fn read_volume(claim: &PersistentVolumeClaim, cluster: &EtcdCluster) -> Volume {
         terminating: claim.metadata.deletion_timestamp.is_some() || owned::is_leftover(&claim.metadata, cluster),
         lost: claim.status.as_ref().is_some_and(|status| status.phase.as_deref() == Some("Lost")),
         kept: claim.labels().contains_key(names::KEPT_LABEL),
+        growth: crate::member::volume::growth(claim, cluster.spec.storage.size.bytes()),
     }
 }
 

@@ -3,7 +3,7 @@
 use api::{CompactionMode, Medium, names};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::ResourceExt;
-use plan::tls::Setup;
+use plan::{tls::Setup, upgrade::flags};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -114,7 +114,8 @@ fn arguments(blueprint: &Blueprint, tls: &Setup, name: &str, token: Option<&str>
     let namespace = cluster.namespace().unwrap_or_default();
     args.extend(pod_tls::arguments(tls, &cluster.name_any(), &namespace, name, blueprint.version.minor));
     args.extend(blueprint.auth().map(signing_key::argument));
-    args.extend(spec.options.extra_args.iter().cloned());
+    let spell = |it: &String| flags::spell(it, blueprint.version.minor).unwrap_or_else(|| vec![it.clone()]);
+    args.extend(spec.options.extra_args.iter().flat_map(spell));
     args
 }
 

@@ -11,7 +11,7 @@ use api::{
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use parking_lot::Mutex;
-use plan::{Record, Template};
+use plan::{Record, Template, upgrade};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -42,7 +42,7 @@ impl<'a> Blueprint<'a> {
             cluster: &objects.cluster,
             member: objects.member(name),
             medium: record.and_then(|record| record.entry(name)).map_or(spec.storage.medium, |entry| entry.medium),
-            version: plan::upgrade::target(record.and_then(|record| record.version.as_ref()), &spec.version),
+            version: upgrade::target(record, &spec.version, upgrade::flags::obstacle(spec).as_deref()),
             size: objects.volume(name).and_then(volume::requested).unwrap_or(u64::MAX).min(spec.storage.size.bytes()),
             signing_key: objects.signing_key,
         }

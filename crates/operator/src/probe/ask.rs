@@ -64,6 +64,8 @@ async fn status(connection: &Connection, metrics: SocketAddr) -> Option<Status> 
         in_step,
         listed: listed.map(|listed| listed.into_iter().map(convert).collect()),
         version: said.version,
+        storage_minor: said.storage_minor,
+        downgrade_to: said.downgrade_to,
         db_size: said.db_size,
     })
 }

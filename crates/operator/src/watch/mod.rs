@@ -1,5 +1,5 @@
-//! The watches. Only objects that carry our labels are listed or kept, apart from Nodes, our own resources, and
-//! the Secrets that a cluster names.
+//! The watches. Only objects that carry our labels are listed or kept, apart from Nodes, our own resources, the
+//! operator's brakes, and the Secrets that a cluster names.
 
 mod cache;
 pub mod named;
@@ -29,10 +29,13 @@ use kube::{
         watcher::{self, Event},
     },
 };
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use tokio::task::JoinSet;
 use tracing::warn;
 pub use waker::Waker;
+
+use crate::brakes::FleetBrakes;
 
 /// Names a cluster.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -75,6 +78,10 @@ pub struct Caches {
     pub policies: Cache<NetworkPolicy, Key>,
     pub users: Cache<EtcdUser, Key>,
     pub user_secrets: Store<Secret>,
+    brakes_map: Store<ConfigMap>,
+    pub brakes: FleetBrakes,
+    /// Several tasks copy from the stores to `brakes`, and an earlier reading must not overwrite a later one.
+    copying: Mutex<()>,
 }
 
 impl Caches {
@@ -98,7 +105,27 @@ impl Caches {
             policies.wait_until_ready(),
             users.wait_until_ready(),
             self.user_secrets.wait_until_ready(),
+            self.brakes_map.wait_until_ready(),
         );
+        // A store is ready a moment before its follower has been told.
+        self.follow_brakes();
+        for cluster in clusters.state() {
+            self.follow_slot(&Key::of_cluster(&cluster));
+        }
+    }
+
+    fn follow_brakes(&self) -> bool {
+        let _alone = self.copying.lock();
+        self.brakes.configure(self.brakes_map.state().first().map(AsRef::as_ref))
+    }
+
+    /// Returns the clusters whose turn it now is to roll.
+    fn follow_slot(&self, key: &Key) -> Vec<Key> {
+        let _alone = self.copying.lock();
+        if self.clusters.get(&key.namespace, &key.name).is_none() {
+            return [self.brakes.follow(key, None), self.brakes.set_waiting(key, false)].concat();
+        }
+        self.brakes.follow(key, self.records.get(&key.namespace, &names::record(&key.name)).as_deref())
     }
 }
 
@@ -119,7 +146,8 @@ fn labelled<K: Cached>() -> (Cache<K, Key>, Writer<K>) {
     (Cache::new(store, Key::of_labelled), writer)
 }
 
-pub fn start(client: &Client) -> Watches {
+/// `namespace` is that of the operator's brakes.
+pub fn start(client: &Client, namespace: &str) -> Watches {
     let ((clusters, cluster_writer), (members, member_writer)) = (reflector::store(), reflector::store());
     let ((pods, pod_writer), (volumes, volume_writer), (records, record_writer)) = (labelled(), labelled(), labelled());
     let ((secrets, secret_writer), (services, service_writer)) = (labelled(), labelled());
@@ -127,6 +155,7 @@ pub fn start(client: &Client) -> Watches {
     let (nodes, node_writer) = reflector::store();
     let ((users, user_writer), (user_secrets, user_secret_writer)) = (reflector::store(), reflector::store());
     let (policies, policy_writer) = labelled();
+    let (brakes_map, brakes_writer) = reflector::store();
     let caches = Arc::new(Caches {
         clusters: Cache::new(clusters, |cluster| Some(Key::of_cluster(cluster))),
         members: Cache::new(members, |member| Some(Key::of_member(member))),
@@ -142,6 +171,9 @@ pub fn start(client: &Client) -> Watches {
         policies,
         users: Cache::new(users, |user| Some(Key::of_user(user))),
         user_secrets,
+        brakes_map,
+        brakes: FleetBrakes::default(),
+        copying: Mutex::default(),
     });
     let ((wake_cluster, clusters), (wake_member, members)) = (mpsc::unbounded(), mpsc::unbounded());
     let ((wake_access, access), (wake_user, users)) = (mpsc::unbounded(), mpsc::unbounded());
@@ -162,7 +194,7 @@ pub fn start(client: &Client) -> Watches {
     all.lenient(member_writer, readable::member, on_member);
     all.typed(&ours, pod_writer, identity, on_pod);
     all.typed(&ours, volume_writer, identity, |it, event, _| wake(it, it.caches.volumes.follow(event)));
-    all.typed(&ours, record_writer, identity, |it, event, _| wake(it, it.caches.records.follow(event)));
+    all.typed(&ours, record_writer, identity, on_record);
     all.typed(&ours, secret_writer, identity, |it, event, _| wake_and_probe(it, it.caches.secrets.follow(event)));
     all.typed(&ours, service_writer, identity, |it, event, _| wake(it, it.caches.services.follow(event)));
     all.typed(&ours, budget_writer, identity, |it, event, _| wake(it, it.caches.budgets.follow(event)));
@@ -174,6 +206,8 @@ pub fn start(client: &Client) -> Watches {
     });
     let of_users = format!("{}={},{}", names::MANAGED_BY_LABEL, names::MANAGER, names::USER_LABEL);
     all.typed(&of_users, user_secret_writer, identity, on_user_secret);
+    let by_name = watcher::Config::default().fields(&format!("metadata.name={}", names::BRAKES));
+    all.spawn(Api::namespaced(client.clone(), namespace), by_name, brakes_writer, identity, on_brakes);
     Watches { caches, waker, clusters, members, access, users, tasks: all.tasks }
 }
 
@@ -189,7 +223,24 @@ fn wake_and_probe(waker: &Waker, keys: Vec<Key>) {
 fn on_cluster(waker: &Waker, event: &Event<EtcdCluster>, _: Option<&EtcdCluster>) {
     let keys = waker.caches.clusters.follow(event);
     keys.iter().for_each(|key| waker.users(key));
+    follow_slots(waker, &keys);
     wake_and_probe(waker, keys);
+}
+
+fn on_record(waker: &Waker, event: &Event<ConfigMap>, _: Option<&ConfigMap>) {
+    let keys = waker.caches.records.follow(event);
+    follow_slots(waker, &keys);
+    wake(waker, keys);
+}
+
+fn follow_slots(waker: &Waker, keys: &[Key]) {
+    keys.iter().flat_map(|key| waker.caches.follow_slot(key)).for_each(|next| waker.cluster(&next));
+}
+
+fn on_brakes(waker: &Waker, _: &Event<ConfigMap>, _: Option<&ConfigMap>) {
+    if waker.caches.follow_brakes() {
+        waker.caches.clusters.store().state().iter().for_each(|it| waker.all_of(&Key::of_cluster(it)));
+    }
 }
 
 fn on_user_secret(waker: &Waker, event: &Event<Secret>, _: Option<&Secret>) {
@@ -262,17 +313,18 @@ impl Starter {
         read: fn(K) -> K,
         follow: Follower<K>,
     ) {
-        self.spawn(Api::all(self.client.clone()), labels, writer, read, follow);
+        self.spawn(Api::all(self.client.clone()), watcher::Config::default().labels(labels), writer, read, follow);
     }
 
     fn lenient<K: Cached>(&mut self, writer: Writer<K>, read: fn(DynamicObject) -> K, follow: Follower<K>) {
-        self.spawn(Api::all_with(self.client.clone(), &ApiResource::erase::<K>(&())), "", writer, read, follow);
+        let api = Api::all_with(self.client.clone(), &ApiResource::erase::<K>(&()));
+        self.spawn(api, watcher::Config::default(), writer, read, follow);
     }
 
     fn spawn<R, K: Cached>(
         &mut self,
         api: Api<R>,
-        labels: &str,
+        config: watcher::Config,
         mut writer: Writer<K>,
         read: fn(R) -> K,
         follow: Follower<K>,
@@ -280,7 +332,7 @@ impl Starter {
         R: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
     {
         let (waker, store) = (self.waker.clone(), writer.as_reader());
-        let mut events = watcher::watcher(api, watcher::Config::default().labels(labels)).boxed();
+        let mut events = watcher::watcher(api, config).boxed();
         let read = move |mut raw: R| {
             raw.meta_mut().managed_fields = None;
             read(raw)

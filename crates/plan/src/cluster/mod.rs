@@ -6,7 +6,7 @@ pub(crate) mod turn;
 
 use api::{Medium, Reason, Span, names};
 
-use crate::{Change, Decision, Entry, Hold, Observation, Stage, Step, gate, step::Ruling, upgrade};
+use crate::{Change, Decision, Entry, Hold, Observation, Stage, Step, brakes, gate, step::Ruling, upgrade::protocol};
 
 /// The order of the rules is the policy.
 pub fn next(seen: &Observation) -> Decision {
@@ -16,7 +16,7 @@ pub fn next(seen: &Observation) -> Decision {
     if !seen.recorded || seen.record.retired {
         return Decision::first([&(|| formation::begin(seen)) as &dyn Fn() -> Ruling]);
     }
-    Decision::first([
+    seen.decide([
         &(|| formation::complete(seen)) as &dyn Fn() -> Ruling,
         &|| park(seen),
         &|| create_members(seen),
@@ -25,7 +25,9 @@ pub fn next(seen: &Observation) -> Decision {
         &|| clear_away(seen),
         &|| prune_kept_volumes(seen),
         &|| finish_heals(seen),
-        &|| track_version(seen),
+        &|| protocol::track(seen),
+        &|| protocol::downgrade(seen),
+        &|| brakes::keep_slot(seen),
     ])
 }
 
@@ -146,17 +148,6 @@ fn finish_heals(seen: &Observation) -> Ruling {
     Step::write(&seen.record, Change::Tidy, |record| {
         record.heals.iter_mut().for_each(|heal| heal.proven |= is_due(heal))
     })
-}
-
-fn track_version(seen: &Observation) -> Ruling {
-    let versions: Vec<api::Version> =
-        seen.healthy_voters().filter_map(|it| it.status()?.version.parse().ok()).collect();
-    let all_answered = versions.len() == seen.voters() && seen.record.is_formed();
-    let oldest = versions.into_iter().min_by_key(|version| (version.minor, version.patch)).filter(|_| all_answered);
-    if oldest.is_some() && oldest != seen.record.version {
-        return Step::write(&seen.record, Change::Tidy, |record| record.version = oldest);
-    }
-    seen.record.version.as_ref().map_or(Ok(()), |running| upgrade::check(running, &seen.wish.version)).map(|()| None)
 }
 
 #[cfg(test)]

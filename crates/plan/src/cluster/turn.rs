@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 
 use api::{HealAction, Medium, Reason};
 
-use crate::{Hold, Member, Observation, Response, Stage, Verb, heal};
+use crate::{Growth, Hold, Member, Observation, Response, Stage, Verb, brakes, heal};
 
 /// Why a member is to leave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,7 +68,8 @@ fn has_old_storage(seen: &Observation, member: &Member) -> bool {
     let Some(entry) = seen.entry(member) else { return false };
     let wanted = &seen.wish.storage_class;
     let has_class = *wanted == entry.storage_class || member.volume.as_ref().is_some_and(|it| it.class == *wanted);
-    entry.medium != seen.wish.medium || (entry.medium == Medium::Pvc && wanted.is_some() && !has_class)
+    let is_outgrown = member.volume.as_ref().is_some_and(|it| it.growth == Growth::Impossible);
+    is_outgrown || entry.medium != seen.wish.medium || (entry.medium == Medium::Pvc && wanted.is_some() && !has_class)
 }
 
 /// A Memory member that fails for want of another image or other resources keeps its data if it gets them in place.
@@ -108,6 +109,8 @@ fn order(seen: &Observation, member: &Member) -> impl Ord + use<> {
 pub(crate) fn next_to_supersede(seen: &Observation) -> Option<&Member> {
     let has_successor = |member: &Member| seen.record.active().any(|it| it.succeeds.as_ref() == Some(&member.name));
     let outdated = staying(seen).filter(|it| seen.is_voter(it) && !it.is_suspended() && needs_superseding(seen, it));
+    // A replacement that has begun is finished.
+    let outdated = outdated.filter(|it| has_successor(it) || brakes::may_roll_member(seen, it));
     outdated.min_by_key(|member| (!seen.is_down(member), !has_successor(member), order(seen, member)))
 }
 

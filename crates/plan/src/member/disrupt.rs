@@ -2,7 +2,9 @@
 
 use api::{HealAction, Reason};
 
-use crate::{Change, Claim, Hold, Member, Observation, Step, Verb, budget, cluster::turn, gate, heal, step::Ruling};
+use crate::{
+    Change, Claim, Hold, Member, Observation, Step, Verb, brakes, budget, cluster::turn, gate, heal, step::Ruling,
+};
 
 /// A disruption that the gate allows as things stand.
 pub(super) struct Disruption {
@@ -16,6 +18,7 @@ pub(super) struct Disruption {
 
 pub(super) fn carry_out(seen: &Observation, member: &Member, disruption: Disruption) -> Ruling {
     let Disruption { verb, cause, why, heal, act } = disruption;
+    brakes::any(seen).map_err(|hold| hold.of(&act.to_string()))?;
     if seen.record.claim(&member.name).is_none_or(|claim| claim.verb != verb) {
         let change = Change::Claim { verb, member: member.name.clone(), cause, why, is_heal: heal.is_some() };
         return Step::write(&seen.record, change, |record| {
@@ -49,9 +52,10 @@ pub(super) fn carry_out(seen: &Observation, member: &Member, disruption: Disrupt
     Ok(Some(act))
 }
 
-/// Whether the member has claimed a step that the gate allows now. While the gate refuses, it goes back to work.
+/// Whether the member has claimed a step that the gate allows now. While the gate refuses, or the operator is stopped,
+/// it goes back to work.
 pub(super) fn is_under_way(seen: &Observation, member: &Member) -> bool {
-    seen.record.claim(&member.name).is_some_and(|claim| match claim.verb {
+    seen.record.claim(&member.name).filter(|_| brakes::any(seen).is_ok()).is_some_and(|claim| match claim.verb {
         Verb::Remove => seen.listed(member).is_none_or(|listed| gate::may_remove(seen, member, listed).is_ok()),
         verb => gate::may_stop(seen, member, verb, claim.cause).is_ok(),
     })

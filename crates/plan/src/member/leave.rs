@@ -4,7 +4,7 @@ use api::{HealAction, Reason};
 
 use super::disrupt::{self, Disruption};
 use crate::{
-    Change, Entry, Hold, Member, Observation, Stage, Step, Verb,
+    Change, Entry, Hold, Member, Observation, Stage, Step, Verb, brakes,
     cluster::turn::{self, Departure},
     gate, heal,
     step::Ruling,
@@ -29,6 +29,9 @@ pub(super) fn leave(seen: &Observation, member: &Member) -> Ruling {
     };
     if departure == Departure::Deleted && seen.is_leader(member) && follower_is_leaving(seen) {
         return Err(Hold::new(Reason::AwaitingTurn, "wants to remove it, but the leader goes last"));
+    }
+    if departure == Departure::Surplus && seen.is_voter(member) && !seen.is_down(member) {
+        brakes::planned(seen).map_err(|hold| hold.of("remove it"))?;
     }
     let permit = gate::may_remove(seen, member, listed).map_err(|hold| hold.of("remove it"))?;
     let heal = matches!(departure, Departure::Heal(_)).then_some(HealAction::Replace);

@@ -8,7 +8,7 @@ mod serving;
 
 use api::Reason;
 
-use crate::{Decision, Observation, Stage, Step, step::Ruling};
+use crate::{Decision, Observation, Stage, Step, brakes, step::Ruling};
 
 /// The order of the rules is the policy.
 pub fn next(seen: &Observation, name: &str) -> Decision {
@@ -35,9 +35,9 @@ pub fn next(seen: &Observation, name: &str) -> Decision {
         return Decision::default();
     }
     if entry.stage == Stage::Out {
-        return Decision { step: leave::clean_up(seen, member, entry), hold: None };
+        return seen.decide([&(|| Ok(leave::clean_up(seen, member, entry))) as &dyn Fn() -> Ruling]);
     }
-    Decision::first([
+    seen.decide([
         &(|| join::revoke(seen, member, entry)) as &dyn Fn() -> Ruling,
         &|| disrupt::release(seen, member),
         &|| serving::close(seen, member),
@@ -47,6 +47,7 @@ pub fn next(seen: &Observation, name: &str) -> Decision {
         &|| repair::provide(seen, member, entry),
         &|| join::join(seen, member, entry),
         &|| serving::open(seen, member, entry),
+        &|| brakes::explain(seen, member),
     ])
 }
 

@@ -1,7 +1,7 @@
 use api::Reason;
 
 use super::{Verdict, member::state, without_runbook};
-use crate::{Hold, Member, Observation, Response, Stage, cluster::turn, member};
+use crate::{Growth, Hold, Member, Observation, Response, Stage, brakes, cluster::turn, member, upgrade::protocol};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ClusterReport {
@@ -21,15 +21,20 @@ pub fn cluster(seen: &Observation, hold: Option<&Hold>) -> ClusterReport {
     let available = available(seen, hold, ready_replicas);
     let holds: Vec<_> = seen.active().filter_map(|(it, _)| Some((it, member::next(seen, &it.name).hold?))).collect();
     let trouble = trouble(seen, hold, &available, &holds);
-    let work = work(seen);
+    let brake = brakes::holding(seen).filter(|_| seen.record.is_formed());
+    let work = work(seen).map(|(reason, said)| match &brake {
+        Some(brake) => (brake.reason, format!("{said}, but {}", brake.message)),
+        None => (reason, said),
+    });
     let at_rest = if seen.wish.replicas == 0 { Reason::Parked } else { Reason::Healthy };
     let verdict = |status: bool, said: Option<&Said>| match said {
         Some((reason, message)) => Verdict::new(status, *reason, message),
         None => Verdict::new(!status, at_rest, ""),
     };
-    let progressing = match &work {
-        Some(_) if seen.wish.suspend => Verdict::new(false, Reason::Suspended, "spec.suspend is true"),
-        work => verdict(true, work.as_ref()),
+    let progressing = match brake {
+        _ if seen.wish.suspend => Verdict::new(false, Reason::Suspended, "spec.suspend is true"),
+        Some(brake) => Verdict::new(false, brake.reason, brake.message),
+        None => verdict(true, work.as_ref()),
     };
     ClusterReport {
         replicas: seen.active().filter(|(member, _)| !seen.record.parked || member.pod.is_some()).count(),
@@ -87,7 +92,9 @@ fn available(seen: &Observation, hold: Option<&Hold>, ready: usize) -> Verdict {
 fn trouble(seen: &Observation, hold: Option<&Hold>, available: &Verdict, holds: &[(&Member, Hold)]) -> Option<Said> {
     use Reason::*;
     let is_routine = |reason| matches!(reason, Forming | Suspended | QuorumLost | CertificatePending);
-    if let Some(hold) = hold.filter(|hold| !is_routine(hold.reason)) {
+    let is_brake =
+        |reason| matches!(reason, DisruptionsStopped | BrakesUnreadable | OutsideMaintenanceWindow | AwaitingRollSlot);
+    if let Some(hold) = hold.filter(|hold| !is_routine(hold.reason) && !is_brake(hold.reason)) {
         return Some((hold.reason, hold.message.clone()));
     }
     let named = |member: &Member, reason, text: &str| (reason, format!("{}: {text}", member.name));
@@ -137,12 +144,16 @@ fn work(seen: &Observation) -> Option<Said> {
     let unready = seen.active().find(|(member, _)| !seen.is_ready(member) && !seen.is_resting(member));
     if let Some(name) = healing.or(members().find(|member| member.is_deleted()).map(|member| member.name.as_str())) {
         Some((Reason::Replacing, format!("{name} is being restarted or replaced")))
+    } else if protocol::is_preparing(seen) {
+        Some((Reason::Downgrading, protocol::awaited(seen)))
     } else if outdated > 0 {
         Some((Reason::Rolling, format!("{outdated} of {present} members do not have the present spec yet")))
     } else if present > wanted {
         Some((Reason::ScalingDown, format!("from {present} members to {wanted}")))
     } else if present < wanted || joining > 0 {
         Some((Reason::ScalingUp, format!("{} of {wanted} members vote", present - joining)))
+    } else if let Some(member) = members().find(|it| it.volume.as_ref().is_some_and(|it| it.growth == Growth::Due)) {
+        Some((Reason::Rolling, format!("the PVC of {} does not have the present size yet", member.name)))
     } else if let Some(member) = going {
         Some((Reason::Leaving, format!("{} is being cleared away", member.name)))
     } else if let Some((member, entry)) = unready {

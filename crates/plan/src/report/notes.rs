@@ -29,6 +29,11 @@ pub fn note(seen: &Observation, step: &Step) -> Option<Note> {
         Step::KeepVolume(name, cause) => {
             normal("VolumeKept", format!("Kept the PVC of {name} for inspection: {cause}"))
         }
+        Step::EnableDowngrade(minor) => normal("DowngradeEnabled", format!("Told etcd to lower its data to 3.{minor}")),
+        Step::CancelDowngrade => {
+            let message = "Cancelled etcd's downgrade, since a member must join or the spec does not ask for it";
+            normal("DowngradeCancelled", message.into())
+        }
         Step::AddLearner(permit) => normal("LearnerAdded", format!("Added {} to etcd as a learner", permit.member)),
         Step::Promote(permit) => {
             normal("Promoted", format!("Promoted {}, which has caught up, to voter", permit.member))
@@ -70,6 +75,8 @@ fn written(record: &Record, change: &Change) -> Option<Note> {
         Change::Out { member, heal: Some((cause, why)) } => {
             warning(cause.as_str(), format!("Replacing {member}: {why}"))
         }
+        Change::Lowered(minor) => normal("DataLowered", format!("Every member's data is fit for etcd 3.{minor}")),
+        Change::TakeSlot => None,
         Change::Healed(message) => normal("Healed", message.clone()),
         Change::Out { .. } | Change::Revoke(_) | Change::Release(_) | Change::Forget(_) | Change::Tidy => None,
     }

@@ -300,6 +300,8 @@ impl World {
             in_step,
             listed: (in_step && !learner).then(|| ring.membership.seats.iter().map(list).collect()),
             version: "3.6.14".into(),
+            storage_minor: Some(6),
+            downgrade_to: None,
             db_size: 0,
         });
         let vitals = Vitals {

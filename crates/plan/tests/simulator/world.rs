@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, fmt, rc::Rc};
 use api::{Medium, SelfHeal, Span, Version};
 use fastrand::Rng;
 use jiff::Timestamp;
-use plan::{PeerUrls, Template, Wish};
+use plan::{
+    PeerUrls, Template, Wish,
+    brakes::{Brakes, Slot},
+};
 
 use crate::{
     etcd::{Data, Process, Ring},
@@ -102,6 +105,12 @@ impl World {
             generation: 0,
             replicas: [1, 2, 3, 3, 3, 3, 4, 5][rng.usize(..8)],
             version: Version::default(),
+            flag_obstacle: None,
+            // In every other schedule a roll takes a slot, and must get it and give it back whatever goes wrong.
+            brakes: Brakes {
+                slot: if seed.is_multiple_of(2) { Slot::Free } else { Slot::Unlimited },
+                ..Brakes::default()
+            },
             medium: if rng.u8(..3) == 0 { Medium::Memory } else { Medium::Pvc },
             storage_class: None,
             self_heal: SelfHeal {
