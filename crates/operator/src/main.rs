@@ -17,6 +17,7 @@ mod pki;
 mod probe;
 mod refusals;
 mod run;
+mod secret;
 mod settings;
 mod watch;
 

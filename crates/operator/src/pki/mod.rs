@@ -16,7 +16,13 @@ mod shelf;
 mod sources;
 mod writes;
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Instant,
+};
 
 pub use client_ca::ClientCa;
 use k8s_openapi::api::core::v1::Secret;
@@ -42,7 +48,7 @@ use crate::{
     watch::named::Followed,
 };
 
-/// A look, then Pods, CAs, certificates, the record and what is left over, with room for lost races.
+/// A look, then CAs, certificates, the record and what is left over, with room for lost races.
 const MOST_ROUNDS: usize = 10;
 
 /// What the operator keeps in mind about one cluster's certificates.
@@ -53,11 +59,26 @@ pub struct Keyring {
     followed: Followed,
     asked: cert_manager::Asked,
     warned_at: Mutex<Option<Instant>>,
+    is_checked: AtomicBool,
+}
+
+impl Keyring {
+    /// Whether the record has been checked against the certificates since this operator started, or the cluster was last
+    /// suspended. Until then it may not say that rolls are halted.
+    pub fn is_checked(&self) -> bool {
+        self.is_checked.load(Ordering::Acquire)
+    }
+}
+
+pub async fn sync(context: &Arc<Context>, cached: &Sight) -> Outcome<Report> {
+    let report = converge(context, cached).await?;
+    cached.memory.keyring.is_checked.store(!cached.objects.cluster.spec.suspend, Ordering::Release);
+    Ok(report)
 }
 
 /// Plans from the caches, and if that calls for a write, plans again from live reads until it calls for none. For a
 /// suspended cluster it only reports.
-pub async fn sync(context: &Arc<Context>, cached: &Sight) -> Outcome<Report> {
+async fn converge(context: &Arc<Context>, cached: &Sight) -> Outcome<Report> {
     let (cluster, key) = (&cached.objects.cluster, &cached.objects.key);
     let identity = identity(context, cached);
     let sources = sources::gather(context, cached, &identity).await;
@@ -147,9 +168,7 @@ fn situation(sight: &Sight, identity: &Identity, sources: &Sources, shelf: &Shel
     let (seen, record) = (&sight.seen, &sight.seen.record);
     let seats = Seat::all(seen, |name| {
         let pod = sight.objects.pod(name)?;
-        let setup =
-            pod_tls::of_pod(pod).unwrap_or_else(|| pod_tls::of_arguments(pod, |port| shelf.mounted_trust(port)));
-        Some((setup, pod_tls::receipt(pod)))
+        Some((pod_tls::of_pod(pod)?, pod_tls::receipt(pod)))
     });
     let stock = |port, source: &tls::Source| {
         let of_pods = seats.iter().filter_map(|seat| seat.setup.as_ref()?.door(port));
