@@ -30,6 +30,8 @@ async fn dry_run(ctx: &Ctx, name: &str, spec: &Value) -> kube::Result<DynamicObj
 async fn refused(ctx: Ctx) -> Result<()> {
     ctx.create("old", json!({"replicas": 0, "storage": {"size": "2Gi"}})).await?;
     let long = "a".repeat(53);
+    let window =
+        |start, duration, zone| json!({"maintenanceWindow": {"start": start, "duration": duration, "timeZone": zone}});
     let args = |arg| json!({"options": {"extraArgs": [arg]}});
     #[rustfmt::skip]
     let cases = [
@@ -46,6 +48,9 @@ async fn refused(ctx: Ctx) -> Result<()> {
         ("new",   json!({"selfHeal": {"nodeLostAfter": "soon"}}),           "nodeLostAfter",        "such as 90s"),
         ("new",   json!({"image": {"repository": "example.com/etcd:v3"}}),  "spec.image.repository", "no tag or digest"),
         ("new",   json!({"image": {"digest": "abc"}}),                      "spec.image.digest",    "64 hex digits"),
+        ("new",   window("2am", "4h", "UTC"),                               "Window.start",         "24-hour clock"),
+        ("new",   window("02:00", "0s", "UTC"),                             "Window.duration",      "at least 1m"),
+        ("new",   window("02:00", "4h", "Europe/Atlantis"),                 "Window.timeZone",      "IANA name"),
         ("new",   args("--data-dir=/tmp"),                                  "extraArgs[0]",         "remove it"),
         ("new",   args("-force-new-cluster"),                               "extraArgs[0]",         "remove it"),
         ("new",   args("--max-txn-ops 256"),                                "extraArgs[0]",         "as one word"),

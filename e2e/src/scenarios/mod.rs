@@ -1,6 +1,7 @@
 //! Black-box scenarios: each acts as a user or causes a real fault, and judges by what Kubernetes and etcd show.
 
 mod auth;
+mod changes;
 mod cluster_deletion;
 mod controls;
 mod crash_loop;
@@ -28,6 +29,7 @@ use crate::harness::Scenario;
 pub fn all() -> Vec<Scenario> {
     let groups = [
         auth::scenarios(),
+        changes::scenarios(),
         cluster_deletion::scenarios(),
         controls::scenarios(),
         crate::chaos::scenarios(),

@@ -1,0 +1,278 @@
+//! Every field of the spec is changed on one running cluster, and changed back.
+
+use anyhow::{Result, ensure};
+use api::{EtcdCluster, Reason, condition::PROGRESSING, names};
+use k8s_openapi::api::{
+    core::v1::{PersistentVolumeClaim, Pod, Service},
+    networking::v1::NetworkPolicy,
+};
+use kube::ResourceExt;
+use serde_json::{Value, json};
+
+use super::versions::V7;
+use crate::{
+    faults,
+    harness::{Cluster, Ctx, DEFAULT_VERSION, Needs, Scenario, eventually, kubectl},
+    scenarios::support::expect,
+};
+
+const MIRROR: &str = "mirror.invalid/every-field/etcd";
+
+pub fn scenarios() -> Vec<Scenario> {
+    vec![Scenario::new("every-field", every_field).needs(Needs::Lab).any_version().takes(130)]
+}
+
+fn tags() -> Value {
+    json!({"labels": {"example.com/team": "a"}, "annotations": {"example.com/note": "b"}})
+}
+
+/// What reaches the Pod's spec as it is.
+fn placement() -> Value {
+    let linux = json!({"matchExpressions": [{"key": "kubernetes.io/os", "operator": "In", "values": ["linux"]}]});
+    json!({
+        "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [linux]}}},
+        "tolerations": [{"key": "example.com/dedicated", "operator": "Exists"}],
+        "nodeSelector": {"kubernetes.io/os": "linux"},
+        "topologySpreadConstraints":
+            [{"topologyKey": "kubernetes.io/hostname", "maxSkew": 2, "whenUnsatisfiable": "ScheduleAnyway"}],
+        "priorityClassName": "system-cluster-critical",
+        "securityContext": {"runAsUser": 65532, "fsGroup": 65532, "supplementalGroups": [1234]},
+        "volumes": [{"name": "scratch", "emptyDir": {}}],
+    })
+}
+
+/// All that one roll can carry, in one edit.
+fn one_roll() -> Value {
+    let everyone = json!([{"ipBlock": {"cidr": "0.0.0.0/0"}}, {"namespaceSelector": {}}]);
+    let sidecar = json!({
+        "name": "gateway",
+        "image": format!("{}:v{V7}", names::DEFAULT_REPOSITORY),
+        "command": ["etcd", "gateway", "start", "--endpoints=localhost:2379", "--listen-addr=localhost:23790"],
+    });
+    let mut edit = json!({
+        "version": V7,
+        "image": {"repository": MIRROR, "pullPolicy": "Never", "pullSecrets": [{"name": "mirror"}]},
+        "storage": {"whenDeleted": "Delete"},
+        "resources": {"requests": {"cpu": "20m"}, "limits": {"memory": "400Mi"}},
+        "options": {
+            "quotaBackendBytes": "100Mi", "autoCompactionMode": "revision", "autoCompactionRetention": 1_000_000,
+            "snapshotCount": 5000, "logLevel": "warn", "extraArgs": ["--max-txn-ops=256"],
+        },
+        "pod": placement(),
+        "auth": {"enabled": true, "tokenTTL": "10m"},
+        "service": {"type": "NodePort"},
+        "networkPolicy": {"enabled": true, "clients": everyone, "monitoring": everyone},
+        "selfHeal": {
+            "enabled": false, "crashLoopRestarts": 7, "stableAfter": "5m", "nodeLostAfter": "6m",
+            "unresponsiveAfter": "2m", "joinTimeout": "20m", "keepCorruptVolumes": 1,
+        },
+        "maintenanceWindow": {"days": ["Mon"], "start": "00:00", "duration": "8d", "timeZone": "Europe/Berlin"},
+        "deletionProtection": true,
+        "suspend": true,
+    });
+    edit["pod"]["env"] = json!([{"name": "GOMAXPROCS", "value": "2"}]);
+    edit["pod"]["sidecars"] = json!([sidecar]);
+    edit["pod"]["omitUserID"] = json!(true);
+    edit["pod"]["containerSecurityContext"] = json!({"runAsGroup": 65532});
+    for object in ["pod", "storage", "service", "peerService"] {
+        for kind in ["labels", "annotations"] {
+            edit[object][kind] = tags()[kind].clone();
+        }
+    }
+    edit
+}
+
+fn fewer_and_elsewhere() -> Value {
+    json!({"replicas": 1, "storage": {"size": "640Mi", "storageClassName": "roaming"}})
+}
+
+fn other_tls() -> Value {
+    json!({"tls": {
+        "peer": {"mode": "Disabled"},
+        "client": {"requireCertificate": false, "allowPlaintext": true, "extraSANs": ["etcd.example.com"]},
+        "certificateLifetime": "30d", "caLifetime": "300d", "caOverlap": "1h", "clusterDomain": "example.com",
+    }})
+}
+
+fn in_memory() -> Value {
+    json!({"storage": {"medium": "Memory"}})
+}
+
+async fn every_field(ctx: Ctx) -> Result<()> {
+    let nodes = kubectl(&["get", "nodes", "-o", "jsonpath={.items[*].metadata.name}"]).await?;
+    let nodes: Vec<_> = nodes.split_whitespace().filter(|node| *node != "system").map(String::from).collect();
+    let image = |repository: &str| format!("{repository}:v{V7}");
+    let _copies = faults::image::lend(&image(names::DEFAULT_REPOSITORY), &image(MIRROR), &nodes).await?;
+    let (storage, options) =
+        (json!({"size": "512Mi", "storageClassName": "local"}), json!({"quotaBackendBytes": "64Mi"}));
+    let cluster = ctx.form(json!({"version": DEFAULT_VERSION, "storage": storage, "options": options})).await?;
+    let (client, before) = (cluster.steady_client().await?, likeness(&cluster).await?);
+    let original = json!(cluster.get().await?.spec);
+    let revert = async |edit: Value| {
+        let mut undone = undo(&edit, &original);
+        // A size cannot shrink.
+        undone.get_mut("storage").and_then(|storage| storage.as_object_mut()?.remove("size"));
+        cluster.patch(undone).await
+    };
+
+    cluster.patch(one_roll()).await?;
+    cluster.reports(PROGRESSING, "False", Reason::Suspended).await?;
+    cluster.patch(json!({"suspend": false})).await?;
+    shows_one_roll(&cluster).await?;
+    revert(one_roll()).await?;
+    is_as_before(&cluster, &before).await?;
+
+    cluster.patch(fewer_and_elsewhere()).await?;
+    let member = &cluster.ready().await?[0];
+    let claim = json!({"storageClassName": "roaming", "resources": {"requests": {"storage": "640Mi"}}});
+    expect(member, ctx.get::<PersistentVolumeClaim>(member).await?.spec, claim)?;
+
+    cluster.patch(other_tls()).await?;
+    peers_use(&cluster, "http://").await?;
+    revert(other_tls()).await?;
+    peers_use(&cluster, "https://").await?;
+
+    cluster.patch(in_memory()).await?;
+    let member = &cluster.ready().await?[0];
+    expect(member, cluster.member_status(member).await?, json!({"medium": "Memory"}))?;
+    cluster.patch(json!({"storage": {"medium": "PVC", "storageClassName": "local"}})).await?;
+    revert(fewer_and_elsewhere()).await?;
+    is_as_before(&cluster, &before).await?;
+
+    let mut now = json!(cluster.get().await?.spec);
+    now["storage"]["size"] = original["storage"]["size"].clone();
+    ensure!(now == original, "the spec was {original}, and is {now}");
+    cluster.verify_steady(client).await
+}
+
+/// The merge patch that takes `edit` back.
+fn undo(edit: &Value, original: &Value) -> Value {
+    match edit.as_object().filter(|_| original.is_object()) {
+        Some(fields) => fields.iter().map(|(name, field)| (name.clone(), undo(field, &original[name]))).collect(),
+        None => original.clone(),
+    }
+}
+
+async fn shows_one_roll(cluster: &Cluster) -> Result<()> {
+    let (ctx, edit) = (&cluster.ctx, one_roll());
+    let etcd = json!({
+        "image": format!("{MIRROR}:v{V7}"),
+        "imagePullPolicy": "Never",
+        "args": [
+            "--quota-backend-bytes=104857600", "--auto-compaction-mode=revision", "--auto-compaction-retention=1000000",
+            "--snapshot-count=5000", "--log-level=warn", "--max-txn-ops=256",
+        ],
+        "env": edit["pod"]["env"],
+        "resources": edit["resources"],
+        "securityContext": edit["pod"]["containerSecurityContext"],
+    });
+    let rest = json!({
+        "containers": [etcd, edit["pod"]["sidecars"][0]],
+        "imagePullSecrets": edit["image"]["pullSecrets"],
+        "securityContext": {"runAsGroup": null},
+    });
+    for member in cluster.ready().await? {
+        let (pod, claim) = (ctx.get::<Pod>(&member).await?, ctx.get::<PersistentVolumeClaim>(&member).await?);
+        expect(&member, &pod, json!({"metadata": tags(), "spec": placement()}))?;
+        expect(&member, &pod.spec, rest.clone())?;
+        expect(&member, &claim.metadata, tags())?;
+        expect(&member, &claim.metadata, json!({"ownerReferences": [{"kind": "EtcdCluster"}]}))?;
+    }
+    expect(
+        "the Service",
+        ctx.get::<Service>("demo").await?,
+        json!({"metadata": tags(), "spec": {"type": "NodePort"}}),
+    )?;
+    expect("the peer Service", ctx.get::<Service>("demo-peers").await?.metadata, tags())?;
+    ctx.get::<NetworkPolicy>("demo").await?;
+    let deleted = ctx.kubectl(&["delete", "etcdcluster", "demo", "--dry-run=server"]).await;
+    ensure!(deleted.is_err(), "a protected cluster can be deleted");
+    expect("the status", ctx.get::<EtcdCluster>("demo").await?.status, json!({"authEnabled": true}))
+}
+
+async fn peers_use(cluster: &Cluster, scheme: &str) -> Result<()> {
+    eventually(&format!("peer URLs with {scheme}"), || async {
+        let urls: Vec<_> = cluster.member_list().await?.into_iter().flat_map(|member| member.peer_urls).collect();
+        ensure!(urls.iter().all(|url| url.starts_with(scheme)), "they are {urls:?}");
+        Ok(())
+    })
+    .await?;
+    cluster.ready().await.map(drop)
+}
+
+/// What the edits reach, without the names and IDs that differ from one member to the next.
+async fn likeness(cluster: &Cluster) -> Result<Value> {
+    let (ctx, mut members) = (&cluster.ctx, Vec::new());
+    for member in cluster.check_ready().await? {
+        let (pod, claim) = (ctx.get::<Pod>(&member).await?, ctx.get::<PersistentVolumeClaim>(&member).await?);
+        members.push(json!({
+            "template": pod.annotations().get("etcd-operator.rs/template"),
+            "version": cluster.member_status(&member).await?.version,
+            "labels": [pod.labels().len(), claim.labels().len()],
+            "owners": claim.owner_references().len(),
+            "class": claim.spec.and_then(|spec| spec.storage_class_name),
+        }));
+    }
+    let mut services = Vec::new();
+    for service in cluster.owned::<Service>().await? {
+        services.push(json!([service.labels(), service.spec.as_ref().map(|spec| &spec.type_)]));
+    }
+    let (policies, auth) = (cluster.names::<NetworkPolicy>().await?, cluster.status().await?.auth_enabled);
+    Ok(json!({"members": members, "services": services, "policies": policies, "auth": auth}))
+}
+
+async fn is_as_before(cluster: &Cluster, before: &Value) -> Result<()> {
+    cluster.ready().await?;
+    eventually("the cluster to be as it was", || async {
+        let now = likeness(cluster).await?;
+        ensure!(now == *before, "it was {before}, and is {now}");
+        Ok(())
+    })
+    .await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The fields that need a CA, an issuer or a registry from outside, or that change how a client must connect.
+    const LEFT_TO_OTHER_SCENARIOS: &[&str] = &[
+        "image.digest",
+        "tls.client.caSecretName",
+        "tls.client.clientSecretName",
+        "tls.client.dedicatedCA",
+        "tls.client.issuerRef",
+        "tls.client.mode",
+        "tls.client.secretName",
+        "tls.peer.caSecretName",
+        "tls.peer.dedicatedCA",
+        "tls.peer.issuerRef",
+        "tls.peer.secretName",
+        "tls.rotationRequestedAt",
+    ];
+
+    /// These have Kubernetes' own types, which pass through whole.
+    const WHOLE: &[&str] = &["pod.affinity", "pod.containerSecurityContext", "pod.securityContext"];
+
+    fn unedited(schema: &Value, edits: &[&Value], prefix: &str, found: &mut Vec<String>) {
+        for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+            let path = format!("{prefix}{name}");
+            let edits: Vec<_> = edits.iter().filter_map(|edit| edit.get(name)).collect();
+            if edits.is_empty() {
+                found.push(path);
+            } else if !WHOLE.contains(&path.as_str()) {
+                unedited(field, &edits, &format!("{path}."), found);
+            }
+        }
+    }
+
+    #[test]
+    fn no_field_of_the_spec_is_left_out() {
+        let [(_, crd), ..] = api::crds();
+        let spec = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
+        let mut found = Vec::new();
+        unedited(spec, &[&one_roll(), &fewer_and_elsewhere(), &other_tls(), &in_memory()], "", &mut found);
+        found.sort();
+        assert_eq!(found, LEFT_TO_OTHER_SCENARIOS, "add the new field to one of the edits");
+    }
+}
