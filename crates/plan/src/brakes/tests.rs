@@ -32,7 +32,7 @@ fn outgrown(cluster: Cluster) -> Cluster {
 }
 
 fn disrupts(cluster: Cluster) -> bool {
-    let verbs = ["claim", "remove", "delete", "move leader", "close gate", "park", "enable downgrade"];
+    let verbs = ["claim", "remove", "delete", "move leader", "park", "enable downgrade"];
     cluster.steps().iter().any(|step| verbs.iter().any(|verb| step.starts_with(verb)))
 }
 
