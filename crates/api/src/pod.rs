@@ -67,11 +67,11 @@ fn volumes_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
             "type": "object",
             "required": ["name"],
             "properties": {"name": {
-                "description": "The volume's name. data, ticket, peer-tls, server-tls, client-tls and tls-trust are the operator's.",
+                "description": "The volume's name. data, ticket, peer-tls, server-tls, client-tls, tls-trust and token-key are the operator's.",
                 "type": "string",
                 "maxLength": 63,
                 "x-kubernetes-validations": [{
-                    "rule": "!(self in ['data', 'ticket', 'peer-tls', 'server-tls', 'client-tls', 'tls-trust'])",
+                    "rule": "!(self in ['data', 'ticket', 'peer-tls', 'server-tls', 'client-tls', 'tls-trust', 'token-key'])",
                     "message": "this volume name is the operator's: give the volume another name",
                 }],
             }},

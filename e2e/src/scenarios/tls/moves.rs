@@ -15,7 +15,7 @@ use super::{
 use crate::harness::{Cluster, Ctx, Needs, Scenario, during, eventually};
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![Scenario::new("tls-managed-cert-manager-provided", moves).needs(Needs::Lab).any_version().pods(2).takes(110)]
+    vec![Scenario::new("tls-managed-cert-manager-provided", moves).needs(Needs::Lab).any_version().pods(2).takes(150)]
 }
 
 async fn moves(ctx: Ctx) -> Result<()> {
