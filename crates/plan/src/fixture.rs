@@ -362,6 +362,7 @@ impl Cluster {
             storage_minor: None,
             downgrade_to: None,
             db_size: 1 << 20,
+            db_in_use: 1 << 19,
         };
         let since = self.facts.now;
         let member = self.named(name);

@@ -17,6 +17,7 @@ mod operator;
 mod options;
 mod park;
 mod pod_loss;
+mod requests;
 mod resume;
 mod roll;
 mod scale;
@@ -46,6 +47,7 @@ pub fn all() -> Vec<Scenario> {
         options::scenarios(),
         park::scenarios(),
         pod_loss::scenarios(),
+        requests::scenarios(),
         resume::scenarios(),
         roll::scenarios(),
         scale::scenarios(),

@@ -67,6 +67,7 @@ async fn status(connection: &Connection, metrics: SocketAddr) -> Option<Status> 
         storage_minor: said.storage_minor,
         downgrade_to: said.downgrade_to,
         db_size: said.db_size,
+        db_in_use: said.db_in_use,
     })
 }
 
