@@ -20,6 +20,8 @@ pub const TICKET_STATE_ANNOTATION: &str = "etcd-operator.rs/ticket-state";
 pub const CLUSTER_ID_ANNOTATION: &str = "etcd-operator.rs/cluster-id";
 /// On a Node: an RFC 3339 time before which the node's members are not replaced for being lost.
 pub const HOLD_UNTIL_ANNOTATION: &str = "etcd-operator.rs/hold-until";
+/// On a Pod: the `restartRequestedAt` that it was made with.
+pub const RESTARTED_FOR_ANNOTATION: &str = "etcd-operator.rs/restarted-for";
 /// On a PVC whose expansion the API server has refused for good.
 pub const NOT_EXPANDABLE_ANNOTATION: &str = "etcd-operator.rs/not-expandable";
 /// The ConfigMap, beside the operator's Lease, that stops it or caps its rolls.

@@ -88,6 +88,8 @@ pub struct Object {
     pub suspend: bool,
     pub remove_first: bool,
     pub requested: Requested,
+    /// Its Pod was made before the restart that it asks for.
+    pub awaits_restart: bool,
     /// The template, without TLS, that its status keeps for a lost Pod to come back with.
     pub last_good: Option<Template>,
     /// The restarts of its present Pod that no longer count.

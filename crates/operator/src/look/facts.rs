@@ -55,7 +55,7 @@ pub(super) fn gather(context: &Context, objects: &Objects, memory: &Memory, roun
             .or_else(|| volume?.annotations().get("volume.kubernetes.io/selected-node").cloned());
         let blueprint = Blueprint::new(&context.settings, objects, record.as_ref(), &name);
         Member {
-            object: object.map(|object| read_object(object, cluster, pod.as_ref())),
+            object: object.map(|object| read_object(object, cluster, raw_pod)),
             wanted: Template { tls, ..memory.templates.get(&name, &blueprint) },
             volume: volume.map(|volume| read_volume(volume, cluster)),
             node: node.map(|name| read_node(context, name)),
@@ -103,8 +103,8 @@ fn read_wish(objects: &Objects, now: Timestamp, founding_digest: String) -> Wish
     }
 }
 
-fn read_object(member: &EtcdMember, cluster: &EtcdCluster, pod: Option<&plan::Pod>) -> Object {
-    let of_this_pod = member.status.as_ref().filter(|status| status.pod_uid.as_ref() == pod.map(|pod| &pod.uid));
+fn read_object(member: &EtcdMember, cluster: &EtcdCluster, pod: Option<&Pod>) -> Object {
+    let of_this_pod = member.status.as_ref().filter(|status| status.pod_uid == pod.and_then(Pod::uid));
     Object {
         owned: member.owner_references().iter().any(|owner| Some(&owner.uid) == cluster.metadata.uid.as_ref()),
         leftover: owned::is_leftover(&member.metadata, cluster),
@@ -117,6 +117,12 @@ fn read_object(member: &EtcdMember, cluster: &EtcdCluster, pod: Option<&plan::Po
             defrag: member.spec.defrag_requested_at.clone(),
             leader: member.spec.leader_requested_at.clone(),
         },
+        awaits_restart: member
+            .spec
+            .restart_requested_at
+            .as_ref()
+            .zip(pod)
+            .is_some_and(|(request, pod)| pod.annotations().get(names::RESTARTED_FOR_ANNOTATION) != Some(request)),
         last_good: member
             .status
             .as_ref()

@@ -48,6 +48,8 @@ pub async fn create(context: &Context, sight: &Sight, member: &EtcdMember, ticke
     let mut meta = metadata(cluster, member);
     let annotations = meta.annotations.get_or_insert_default();
     annotations.insert(template::ANNOTATION.into(), template::to_annotation(blueprint.template()));
+    let restart = blueprint.member.and_then(|member| member.spec.restart_requested_at.clone());
+    annotations.extend(restart.map(|request| (names::RESTARTED_FOR_ANNOTATION.into(), request)));
     annotations.extend(ticket.into_iter().flat_map(ticket_annotations));
     let Some(tls) = record.tls_setup(&name) else {
         return Err(Failure::Refused(Hold::new(Reason::Starting, "waits for the cluster's certificates")));

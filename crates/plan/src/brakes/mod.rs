@@ -70,7 +70,12 @@ pub(crate) fn may_roll(seen: &Observation) -> bool {
 
 /// The spec may be the cure for a member that is down, and giving it that disturbs nothing.
 pub(crate) fn may_roll_member(seen: &Observation, member: &Member) -> bool {
-    seen.is_down(member) || may_roll(seen)
+    seen.is_down(member) || may_roll(seen) || (awaits_restart(member) && any(seen).is_ok())
+}
+
+/// What a person asks of one member is neither planned nor a roll.
+fn awaits_restart(member: &Member) -> bool {
+    member.object.as_ref().is_some_and(|object| object.awaits_restart)
 }
 
 fn is_behind(seen: &Observation, member: &Member) -> bool {
@@ -80,7 +85,8 @@ fn is_behind(seen: &Observation, member: &Member) -> bool {
 
 fn has_roll(seen: &Observation) -> bool {
     let is_running = seen.record.is_formed() && !seen.record.parked && !seen.record.retired;
-    is_running && (protocol::is_preparing(seen) || seen.active().any(|(member, _)| is_behind(seen, member)))
+    let is_due = |member| is_behind(seen, member) && !awaits_restart(member);
+    is_running && (protocol::is_preparing(seen) || seen.active().any(|(member, _)| is_due(member)))
 }
 
 /// No member is on its way in or out, or has failed to come back.
@@ -125,7 +131,8 @@ pub(crate) fn explain(seen: &Observation, member: &Member) -> Ruling {
     if !is_behind(seen, member) || seen.is_down(member) {
         return Ok(None);
     }
-    roll(seen).map(|()| None).map_err(|hold| hold.of("give it the present spec"))
+    let leave = if awaits_restart(member) { any(seen) } else { roll(seen) };
+    leave.map(|()| None).map_err(|hold| hold.of("give it the present spec"))
 }
 
 /// Holds back the step if it is a disruption and the operator is stopped. What goes through a claim is held earlier.

@@ -31,6 +31,10 @@ fn outgrown(cluster: Cluster) -> Cluster {
     cluster.all(|it, serial| it.volume(serial, |volume| volume.growth = Growth::Impossible))
 }
 
+fn restarting(cluster: Cluster) -> Cluster {
+    cluster.pod(1, |pod| pod.template.fixed += 1).object(1, |object| object.awaits_restart = true)
+}
+
 fn disrupts(cluster: Cluster) -> bool {
     let verbs = ["claim", "remove", "delete", "move leader", "park", "enable downgrade"];
     cluster.steps().iter().any(|step| verbs.iter().any(|verb| step.starts_with(verb)))
@@ -55,6 +59,8 @@ fn each_brake_holds_what_it_is_for_and_nothing_else() {
         ("a heal",                three().corrupt(1),                                [true, false, false]),
         ("a heal behind a roll",  three().in_memory().new_flags().pod_gone(1),       [true, false, false]),
         ("a deleted member",      three().deleted(0),                                [true, false, false]),
+        ("a requested restart",   restarting(three()),                               [true, false, false]),
+        ("the same in memory",    restarting(three().in_memory()),                   [true, false, false]),
         ("a pause",               three().paused(1),                                 [true, false, false]),
         ("an orphan",             three().orphan(true),                              [true, false, false]),
         ("parking",               three().scaled_to(0),                              [true, false, false]),

@@ -142,7 +142,7 @@ pub(crate) fn next_to_restart(seen: &Observation) -> Option<&Member> {
     let can_restart = |member: &&Member| {
         let is_hopeless = seen.fault(member).is_some_and(|fault| fault.response != Response::LeaveAlone);
         let is_eligible = seen.is_voter(member) && !member.is_suspended() && !member.node_is_lost() && !is_hopeless;
-        is_eligible && member.is_outdated() && !needs_superseding(seen, member)
+        is_eligible && member.is_outdated() && !needs_superseding(seen, member) && brakes::may_roll_member(seen, member)
     };
     let next = members().filter(can_restart).min_by_key(|member| order(seen, member))?;
     let is_settled = staying(seen).count() == seen.wish.replicas && seen.active().count() == seen.wish.replicas;

@@ -7,8 +7,8 @@ use super::{
     last_good,
 };
 use crate::{
-    Container, Entry, Hold, Member, Observation, Pod, Response, Stage, Step, Ticket, Verb, brakes, cluster::turn, gate,
-    heal, step::Ruling, upgrade::protocol,
+    Container, Entry, Hold, Member, Observation, Pod, Response, Stage, Step, Ticket, Verb, cluster::turn, gate, heal,
+    step::Ruling, upgrade::protocol,
 };
 
 /// A member that has crashed this often is not coming back by itself.
@@ -93,9 +93,6 @@ pub(super) fn stop(seen: &Observation, member: &Member, entry: &Entry) -> Ruling
     } else if let (Ok(Some(HealAction::Restart)), Some(fault)) = (heal::due(seen, member), seen.fault(member)) {
         (Verb::Restart, fault.reason, fault.detail.clone(), Some(HealAction::Restart))
     } else if member.is_outdated() && (is_next() || gate::is_next_without_quorum(seen, member)) {
-        if !brakes::may_roll_member(seen, member) {
-            return Ok(None);
-        }
         protocol::may_restart(seen, member).map_err(|hold| hold.of("restart it"))?;
         let pause =
             if (1..=2).contains(&seen.voters()) { ". With so few voters, the cluster pauses meanwhile" } else { "" };
