@@ -3,10 +3,12 @@
 mod auth;
 mod connection;
 mod metrics_port;
+mod usage;
 
 pub use auth::Permission;
 pub use connection::{Connection, Credentials, Listed, Status, is_not_yet};
-pub use metrics_port::{Pulse, Vitals, pulse, reads_linearizably, replies_within, until_in_step, until_open};
+pub use metrics_port::{Pulse, Vitals, metrics, pulse, reads_linearizably, replies_within, until_in_step, until_open};
+pub use usage::{Alarm, Usage};
 
 use std::time::Duration;
 

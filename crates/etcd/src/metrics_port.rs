@@ -54,6 +54,11 @@ async fn get_within(address: SocketAddr, path: &str, deadline: Duration) -> Resu
     timeout(deadline, exchange).await?
 }
 
+/// All of the member's metrics, in Prometheus' text format.
+pub async fn metrics(address: SocketAddr, deadline: Duration) -> Result<String> {
+    Ok(String::from_utf8_lossy(&get_within(address, "/metrics", deadline).await?.1).into_owned())
+}
+
 /// Whether the member serves a linearizable read. A learner refuses one on its client port, and allows it here.
 pub async fn reads_linearizably(address: SocketAddr) -> bool {
     get(address, "/readyz/linearizable_read").await.is_ok_and(|(status, _)| status.is_success())

@@ -14,7 +14,7 @@ use crate::{
     kubernetes::Kubernetes,
     member::template::Templates,
     pki::Keyring,
-    probe::Prober,
+    probe::{Detour, Prober},
     refusals::Refusals,
     settings::Settings,
     watch::{Caches, Key, Waker, named::NamedSecrets},
@@ -30,6 +30,8 @@ pub struct Context {
     pub named_secrets: NamedSecrets,
     pub waker: Arc<Waker>,
     pub events: Events,
+    /// Present in a survey, which asks etcd from outside, and only when it is told to.
+    pub detour: Option<Arc<Detour>>,
     memories: Mutex<HashMap<Key, Arc<Memory>>>,
 }
 
@@ -57,6 +59,7 @@ impl Context {
             settings,
             caches,
             waker,
+            detour: None,
             memories: Mutex::default(),
         }
     }
@@ -68,16 +71,18 @@ impl Context {
         if let Some(memory) = memories.get(&key).filter(|memory| memory.uid == cluster.uid()) {
             return memory.clone();
         }
-        let prober =
-            Arc::new(Prober::new(key.clone(), self.kubernetes.clone(), self.caches.clone(), self.waker.clone()));
+        let prober = Prober::new(key.clone(), self.kubernetes.clone(), self.caches.clone(), self.waker.clone());
+        let prober = Arc::new(prober.by_way_of(self.detour.clone()));
         let (context, gone, probing) = (Arc::downgrade(self), key.clone(), prober.clone());
         let mut task = JoinSet::new();
-        task.spawn(async move {
-            probing.run().await;
-            if let Some(context) = context.upgrade() {
-                context.memories.lock().remove(&gone);
-            }
-        });
+        if self.detour.is_none() {
+            task.spawn(async move {
+                probing.run().await;
+                if let Some(context) = context.upgrade() {
+                    context.memories.lock().remove(&gone);
+                }
+            });
+        }
         let memory = Memory {
             uid: cluster.uid(),
             prober,

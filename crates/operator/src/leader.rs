@@ -15,7 +15,7 @@ use kube::{Api, Client, api::PostParams};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tracing::warn;
 
-const NAME: &str = "etcd-operator";
+pub const NAME: &str = "etcd-operator";
 const LEASE_SECONDS: u8 = 15;
 /// The leader stands down well before anyone else may take over.
 const RENEW_WITHIN: Duration = Duration::from_secs(10);

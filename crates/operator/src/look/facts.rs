@@ -21,7 +21,7 @@ use crate::{
     watch::nodes,
 };
 
-pub(super) fn gather(context: &Context, objects: &Objects, memory: &Memory, round: &Round) -> Outcome<Facts> {
+pub fn gather(context: &Context, objects: &Objects, memory: &Memory, round: &Round) -> Outcome<Facts> {
     let (now, cluster, record) = (Timestamp::now(), &*objects.cluster, objects.read_record()?);
     let slices = context.caches.slices.of(&objects.key);
     let endpoints = slices.iter().flat_map(|slice| &slice.endpoints);

@@ -1,6 +1,6 @@
 //! Looking at a cluster, as closely as a step demands.
 
-mod facts;
+pub mod facts;
 mod objects;
 pub mod pod;
 

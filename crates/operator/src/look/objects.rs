@@ -17,6 +17,7 @@ use crate::{
     watch::{Caches, Key, readable},
 };
 
+#[derive(Clone)]
 pub struct Objects {
     pub key: Key,
     pub cluster: Arc<EtcdCluster>,

@@ -6,7 +6,7 @@ mod vigil;
 
 use std::{
     collections::{BTreeMap, HashMap},
-    net::IpAddr,
+    net::{IpAddr, SocketAddr},
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering},
@@ -34,6 +34,10 @@ use crate::{
     member::{pod_tls, status::two_digits},
     watch::{Caches, Key, Waker, nodes},
 };
+
+/// For a prober outside the Pods' network: by Pod IP and then by port, the address that leads there. A Pod that is
+/// not in it is not asked.
+pub type Detour = HashMap<IpAddr, HashMap<u16, SocketAddr>>;
 
 /// What one probe of all members found.
 #[derive(Default)]
@@ -107,6 +111,7 @@ pub struct Prober {
     caches: Arc<Caches>,
     waker: Arc<Waker>,
     bell: Arc<Notify>,
+    detour: Option<Arc<Detour>>,
     pace: Mutex<Pace>,
     rounds: AtomicU64,
     latest: watch::Sender<Option<Arc<Round>>>,
@@ -145,6 +150,7 @@ impl Prober {
             kubernetes,
             caches,
             waker,
+            detour: None,
             pace: Mutex::new(Pace::Troubled),
             rounds: AtomicU64::new(0),
             latest: watch::Sender::new(None),
@@ -152,6 +158,15 @@ impl Prober {
             lines: Mutex::default(),
             vigils: Mutex::default(),
         }
+    }
+
+    pub fn by_way_of(self, detour: Option<Arc<Detour>>) -> Self {
+        Self { detour, ..self }
+    }
+
+    fn way_to(&self, address: IpAddr, port: u16) -> SocketAddr {
+        let detour = self.detour.as_ref().and_then(|detour| detour.get(&address)?.get(&port).copied());
+        detour.unwrap_or((address, port).into())
     }
 
     /// Probes until the cluster is gone.
@@ -246,6 +261,7 @@ impl Prober {
         let may_answer = !pod.is_going() && pod.ticket.is_some() && !matches!(pod.container, Container::Blocked(..));
         let address =
             raw.status.as_ref().and_then(|status| status.pod_ip.as_ref()?.parse().ok()).filter(|_| may_answer);
+        let address = address.filter(|address| self.detour.as_ref().is_none_or(|detour| detour.contains_key(address)));
         let is_learner = entry.is_some_and(|entry| {
             entry.stage == Stage::Joiner || entry.id.is_some_and(|id| before.lists_as_learner(id))
         });
@@ -269,7 +285,7 @@ impl Prober {
     /// A member that is silent in this round is alive all the same if it has just replied to an earlier request.
     fn with_late_reply(&self, run: &(String, u32), address: IpAddr, mut answer: Answer) -> Answer {
         if answer.pulse == Some(Pulse::Silent) {
-            let begin = || Vigil::begin((address, names::METRICS_PORT).into());
+            let begin = || Vigil::begin(self.way_to(address, names::METRICS_PORT));
             if self.vigils.lock().entry(run.clone()).or_insert_with(begin).has_heard() {
                 answer.pulse = Some(Pulse::Alive(Vitals::default()));
             }
@@ -289,12 +305,13 @@ impl Prober {
         let line = match known {
             Some(line) => Ok(line),
             None if is_https && credentials.is_none() => Err(anyhow::anyhow!("there is no client certificate yet")),
-            None => Connection::open((address, names::CLIENT_PORT).into(), credentials.as_deref())
+            None => Connection::open(self.way_to(address, names::CLIENT_PORT), credentials.as_deref())
                 .await
                 .map(|connection| Line { address, credentials: credentials.clone(), connection, misses: 0 }),
         };
         let line = line.inspect_err(|error| debug!(name, "{error:#}")).ok();
-        let (connection, metrics) = (line.as_ref().map(|line| &line.connection), (address, names::METRICS_PORT).into());
+        let (connection, metrics) =
+            (line.as_ref().map(|line| &line.connection), self.way_to(address, names::METRICS_PORT));
         let answer = if is_newcomer {
             ask::ask_newcomer(connection, metrics).await
         } else {

@@ -4,6 +4,7 @@
 mod cache;
 pub mod named;
 pub mod nodes;
+pub mod once;
 pub mod readable;
 mod waker;
 
@@ -120,6 +121,11 @@ fn labelled<K: Cached>() -> (Cache<K, Key>, Writer<K>) {
 }
 
 pub fn start(client: &Client) -> Watches {
+    fill(client, None)
+}
+
+/// With `once`, nothing is watched: each task lists what one cluster needs, and ends.
+pub fn fill(client: &Client, once: Option<Arc<once::Once>>) -> Watches {
     let ((clusters, cluster_writer), (members, member_writer)) = (reflector::store(), reflector::store());
     let ((pods, pod_writer), (volumes, volume_writer), (records, record_writer)) = (labelled(), labelled(), labelled());
     let ((secrets, secret_writer), (services, service_writer)) = (labelled(), labelled());
@@ -154,7 +160,7 @@ pub fn start(client: &Client) -> Watches {
         probers: Default::default(),
     });
 
-    let mut all = Starter { client: client.clone(), waker: waker.clone(), tasks: JoinSet::new() };
+    let mut all = Starter { client: client.clone(), waker: waker.clone(), once, tasks: JoinSet::new() };
     let ours = format!("{}={},{}", names::MANAGED_BY_LABEL, names::MANAGER, names::CLUSTER_LABEL);
     // The EndpointSlice controller copies a Service's labels, and marks those of a headless one.
     let headless = format!("{ours},service.kubernetes.io/headless");
@@ -251,6 +257,7 @@ type Follower<K> = fn(&Waker, &Event<K>, Option<&K>);
 struct Starter {
     client: Client,
     waker: Arc<Waker>,
+    once: Option<Arc<once::Once>>,
     tasks: JoinSet<()>,
 }
 
@@ -280,7 +287,10 @@ impl Starter {
         R: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
     {
         let (waker, store) = (self.waker.clone(), writer.as_reader());
-        let mut events = watcher::watcher(api, watcher::Config::default().labels(labels)).boxed();
+        let mut events = match self.once.clone() {
+            Some(once) => once.events::<K, R>(labels).map(Ok).boxed(),
+            None => watcher::watcher(api, watcher::Config::default().labels(labels)).boxed(),
+        };
         let read = move |mut raw: R| {
             raw.meta_mut().managed_fields = None;
             read(raw)

@@ -1,4 +1,6 @@
 //! The operator: a shell that gathers facts, asks the planners in `plan`, and carries out their steps.
+//!
+//! It is a library so that the kubectl plugin can gather the same facts, through [`survey`].
 
 mod access;
 mod act;
@@ -17,6 +19,7 @@ mod probe;
 mod refusals;
 mod run;
 mod settings;
+pub mod survey;
 mod watch;
 
 use std::{io::IsTerminal, path::PathBuf};
@@ -45,7 +48,7 @@ enum Command {
     },
 }
 
-fn main() -> Result<()> {
+pub fn main() -> Result<()> {
     let cli = Cli::parse();
     if let Some(Command::Crds { out }) = cli.command {
         return write_crds(out);

@@ -1,0 +1,54 @@
+//! How full a member's database is, and the alarms that it knows of. A member tells both without quorum.
+
+use anyhow::Result;
+
+use crate::{ASK_DEADLINE, Connection};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Usage {
+    /// The bytes of the database file that a defragmentation would keep.
+    pub in_use: u64,
+    pub alarms: Vec<Alarm>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Alarm {
+    pub member_id: u64,
+    /// NOSPACE or CORRUPT.
+    pub kind: String,
+}
+
+impl Connection {
+    pub async fn usage(&self) -> Result<Usage> {
+        let reply = self.call("asking for status", ASK_DEADLINE, self.client.maintenance_client().status()).await?;
+        Ok(Usage {
+            in_use: reply.raft_used_db_size().try_into().unwrap_or(0),
+            alarms: reply.errors().iter().filter_map(|error| alarm(error)).collect(),
+        })
+    }
+}
+
+/// A status lists each alarm among its errors, in protobuf's text format, which leaves out an ID of 0.
+fn alarm(error: &str) -> Option<Alarm> {
+    let field = |name| error.split_once(name)?.1.split_whitespace().next();
+    let member_id = field("memberID:").map_or(Some(0), |id| id.parse().ok())?;
+    Some(Alarm { member_id, kind: field("alarm:")?.into() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_alarm_is_read_however_it_is_spaced_and_no_other_error_is_one() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..200 {
+            let (member_id, kind) = (rng.u64(..), rng.choice(["NOSPACE", "CORRUPT"]).unwrap());
+            let [a, b, c] = [0..2, 1..3, 0..2].map(|count| " ".repeat(rng.usize(count)));
+            let text = format!("memberID:{a}{member_id}{b}alarm:{a}{kind}{c}");
+            assert_eq!(alarm(&text), Some(Alarm { member_id, kind: kind.into() }), "{text}");
+        }
+        assert_eq!(alarm("alarm:CORRUPT "), Some(Alarm { member_id: 0, kind: "CORRUPT".into() }));
+        assert_eq!(alarm("etcdserver: no leader"), None);
+    }
+}

@@ -1,0 +1,3 @@
+fn main() -> anyhow::Result<()> {
+    etcd_operator::main()
+}

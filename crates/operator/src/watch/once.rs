@@ -1,0 +1,82 @@
+//! Fills the caches for one cluster with a single read of each kind, by someone who may have no rights beyond the
+//! cluster's namespace.
+
+use std::{any::TypeId, sync::Arc, time::Duration};
+
+use anyhow::{Context, Result, anyhow};
+use api::names;
+use futures::{Stream, StreamExt, stream};
+use k8s_openapi::NamespaceResourceScope;
+use kube::{
+    Client,
+    api::ListParams,
+    core::{ObjectList, Request},
+    runtime::watcher::Event,
+};
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+
+use super::{Key, cache::Cached};
+
+const DEADLINE: Duration = Duration::from_secs(20);
+/// No observation is made from these.
+const UNUSED: [&str; 3] = ["Service", "NetworkPolicy", "EtcdUser"];
+
+pub struct Once {
+    pub client: Client,
+    pub key: Key,
+    /// The kinds that could not be read, whose caches are empty.
+    pub unread: Mutex<Vec<(String, anyhow::Error)>>,
+}
+
+impl Once {
+    /// The objects of kind `K`, each read as an `R`.
+    pub(super) fn events<K: Cached, R>(self: Arc<Self>, labels: &str) -> impl Stream<Item = Event<R>> + use<K, R>
+    where
+        R: Clone + DeserializeOwned + Send + 'static,
+    {
+        let labels = labels.to_owned();
+        let read = async move {
+            let found = tokio::time::timeout(DEADLINE, self.read::<K, R>(&labels)).await;
+            let found = found.unwrap_or_else(|_| Err(anyhow!("no answer in {DEADLINE:?}"))).unwrap_or_else(|error| {
+                let error = error.context(format!("reading {}", K::plural(&())));
+                self.unread.lock().push((K::kind(&()).into(), error));
+                Vec::new()
+            });
+            let listed = found.into_iter().map(Event::InitApply);
+            stream::iter([Event::Init].into_iter().chain(listed).chain([Event::InitDone]))
+        };
+        stream::once(read).flatten()
+    }
+
+    async fn read<K: Cached, R: Clone + DeserializeOwned>(&self, labels: &str) -> Result<Vec<R>> {
+        let (kind, cluster) = (K::kind(&()), &self.key.name);
+        if UNUSED.contains(&&*kind) || labels.contains(names::USER_LABEL) {
+            return Ok(Vec::new());
+        }
+        let is_namespaced = TypeId::of::<K::Scope>() == TypeId::of::<NamespaceResourceScope>();
+        let at = Request::new(K::url_path(&(), is_namespaced.then_some(&self.key.namespace)));
+        if kind != "Secret" {
+            let labels = labels.replace(names::CLUSTER_LABEL, &format!("{}={cluster}", names::CLUSTER_LABEL));
+            let list = self.client.request::<ObjectList<R>>(at.list(&ListParams::default().labels(&labels))?).await;
+            return Ok(list.map_err(plainly)?.items);
+        }
+        // By name, so that no CA's key leaves the API server.
+        let mut found = Vec::new();
+        for name in [names::client_secret(cluster), names::signing_key_secret(cluster)] {
+            match self.client.request(at.get(&name, &Default::default())?).await {
+                Err(kube::Error::Api(status)) if status.is_not_found() => {}
+                secret => found.push(secret.map_err(plainly).context(name)?),
+            }
+        }
+        Ok(found)
+    }
+}
+
+/// The API server's own words, without the dump of its reply.
+pub fn plainly(error: kube::Error) -> anyhow::Error {
+    match error {
+        kube::Error::Api(status) => anyhow!("{}", status.message.trim()),
+        other => other.into(),
+    }
+}
