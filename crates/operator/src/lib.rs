@@ -18,6 +18,7 @@ mod pki;
 mod probe;
 mod refusals;
 mod run;
+mod secret;
 mod settings;
 pub mod survey;
 mod watch;

@@ -23,7 +23,7 @@ pub use crate::{
     look::{Objects, pod::etcd_status},
     member::pod::PREFLIGHT,
     owned::selector_text,
-    probe::Detour,
+    probe::{Detour, Ports},
     watch::once::plainly,
 };
 
