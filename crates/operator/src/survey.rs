@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result};
 use api::{EtcdMember, Reason, names};
 use clap::{Args, Command, FromArgMatches};
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Client, ResourceExt};
 use plan::{Clocks, Hold, Observation};
@@ -45,7 +46,10 @@ pub struct Survey {
     context: Arc<Context>,
     memory: Arc<Memory>,
     round: Arc<Round>,
-    has_nodes: bool,
+    /// The time of every observation, so that two of them differ only in what was edited.
+    probed_at: Timestamp,
+    /// Nodes could be read.
+    pub has_nodes: bool,
     pub objects: Objects,
 }
 
@@ -77,7 +81,8 @@ impl Inventory {
         let (context, objects) = (Arc::new(self.context), self.objects);
         let memory = context.memory(&objects.cluster);
         let round = memory.prober.probe(&objects).await;
-        Survey { context, memory, round, has_nodes: self.unread.iter().all(|(kind, _)| kind != "Node"), objects }
+        let has_nodes = self.unread.iter().all(|(kind, _)| kind != "Node");
+        Survey { context, memory, round, probed_at: Timestamp::now(), has_nodes, objects }
     }
 }
 
@@ -103,6 +108,7 @@ impl Survey {
 
     fn observe_objects(&self, objects: &Objects) -> Result<Observation> {
         let mut facts = facts::gather(&self.context, objects, &self.memory, &self.round)?;
+        facts.now = self.probed_at;
         // A Node that may not be read is not a deleted one.
         for node in facts.members.iter_mut().filter_map(|member| member.node.as_mut()).filter(|_| !self.has_nodes) {
             *node = plan::Node { name: node.name.clone(), ..Default::default() };

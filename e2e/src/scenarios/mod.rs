@@ -15,6 +15,7 @@ mod network_policy;
 mod operator;
 mod options;
 mod park;
+mod plugin;
 mod pod_loss;
 mod resume;
 mod roll;
@@ -43,6 +44,7 @@ pub fn all() -> Vec<Scenario> {
         operator::scenarios(),
         options::scenarios(),
         park::scenarios(),
+        plugin::scenarios(),
         pod_loss::scenarios(),
         resume::scenarios(),
         roll::scenarios(),

@@ -287,9 +287,10 @@ impl Starter {
         R: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
     {
         let (waker, store) = (self.waker.clone(), writer.as_reader());
+        let config = watcher::Config::default().labels(labels);
         let mut events = match self.once.clone() {
-            Some(once) => once.events::<K, R>(labels).map(Ok).boxed(),
-            None => watcher::watcher(api, watcher::Config::default().labels(labels)).boxed(),
+            Some(once) => once.events::<K, R>(config).map(Ok).boxed(),
+            None => watcher::watcher(api, config).boxed(),
         };
         let read = move |mut raw: R| {
             raw.meta_mut().managed_fields = None;

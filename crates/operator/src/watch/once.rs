@@ -11,7 +11,7 @@ use kube::{
     Client,
     api::ListParams,
     core::{ObjectList, Request},
-    runtime::watcher::Event,
+    runtime::watcher::{Config, Event},
 };
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
@@ -25,22 +25,22 @@ const UNUSED: [&str; 3] = ["Service", "NetworkPolicy", "EtcdUser"];
 pub struct Once {
     pub client: Client,
     pub key: Key,
-    /// The kinds that could not be read, whose caches are empty.
+    /// The kinds, or the field selectors, that could not be read, whose caches are empty.
     pub unread: Mutex<Vec<(String, anyhow::Error)>>,
 }
 
 impl Once {
     /// The objects of kind `K`, each read as an `R`.
-    pub(super) fn events<K: Cached, R>(self: Arc<Self>, labels: &str) -> impl Stream<Item = Event<R>> + use<K, R>
+    pub(super) fn events<K: Cached, R>(self: Arc<Self>, config: Config) -> impl Stream<Item = Event<R>> + use<K, R>
     where
         R: Clone + DeserializeOwned + Send + 'static,
     {
-        let labels = labels.to_owned();
         let read = async move {
-            let found = tokio::time::timeout(DEADLINE, self.read::<K, R>(&labels)).await;
+            let found = tokio::time::timeout(DEADLINE, self.read::<K, R>(&config)).await;
             let found = found.unwrap_or_else(|_| Err(anyhow!("no answer in {DEADLINE:?}"))).unwrap_or_else(|error| {
                 let error = error.context(format!("reading {}", K::plural(&())));
-                self.unread.lock().push((K::kind(&()).into(), error));
+                let what = config.field_selector.clone().unwrap_or_else(|| K::kind(&()).into());
+                self.unread.lock().push((what, error));
                 Vec::new()
             });
             let listed = found.into_iter().map(Event::InitApply);
@@ -49,16 +49,21 @@ impl Once {
         stream::once(read).flatten()
     }
 
-    async fn read<K: Cached, R: Clone + DeserializeOwned>(&self, labels: &str) -> Result<Vec<R>> {
+    async fn read<K: Cached, R: Clone + DeserializeOwned>(&self, config: &Config) -> Result<Vec<R>> {
+        let labels = config.label_selector.as_deref().unwrap_or_default();
         let (kind, cluster) = (K::kind(&()), &self.key.name);
         if UNUSED.contains(&&*kind) || labels.contains(names::USER_LABEL) {
             return Ok(Vec::new());
         }
         let is_namespaced = TypeId::of::<K::Scope>() == TypeId::of::<NamespaceResourceScope>();
-        let at = Request::new(K::url_path(&(), is_namespaced.then_some(&self.key.namespace)));
+        // What is watched by name is the operator's own.
+        let fields = config.field_selector.as_deref();
+        let namespace = if fields.is_some() { self.client.default_namespace() } else { &self.key.namespace };
+        let at = Request::new(K::url_path(&(), is_namespaced.then_some(namespace)));
         if kind != "Secret" {
             let labels = labels.replace(names::CLUSTER_LABEL, &format!("{}={cluster}", names::CLUSTER_LABEL));
-            let list = self.client.request::<ObjectList<R>>(at.list(&ListParams::default().labels(&labels))?).await;
+            let params = ListParams::default().labels(&labels).fields(fields.unwrap_or_default());
+            let list = self.client.request::<ObjectList<R>>(at.list(&params)?).await;
             return Ok(list.map_err(plainly)?.items);
         }
         // By name, so that no CA's key leaves the API server.
