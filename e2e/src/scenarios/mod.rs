@@ -17,6 +17,7 @@ mod options;
 mod park;
 mod plugin;
 mod pod_loss;
+mod requests;
 mod resume;
 mod roll;
 mod scale;
@@ -46,6 +47,7 @@ pub fn all() -> Vec<Scenario> {
         park::scenarios(),
         plugin::scenarios(),
         pod_loss::scenarios(),
+        requests::scenarios(),
         resume::scenarios(),
         roll::scenarios(),
         scale::scenarios(),

@@ -1,9 +1,8 @@
 //! Makes a status from what we saw, and from what the operator has reported.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use api::{EtcdCluster, Reason, condition::*, names};
-use etcd::Usage;
 use futures::future::join_all;
 use k8s_openapi::{api::core::v1::Pod, apimachinery::pkg::apis::meta::v1 as meta};
 use plan::{
@@ -17,13 +16,15 @@ use crate::look::{Look, Operator};
 pub async fn gather(look: &Look) -> Status {
     let (seen, objects, live) = (&look.seen, &look.survey.objects, look.is_live());
     let (spec, reported) = (&objects.cluster.spec, objects.cluster.status.clone().unwrap_or_default());
-    let asking = seen.members.iter().filter(|member| seen.own_status(member).is_some()).map(|member| async move {
-        Some((member.name.as_str(), look.survey.connection(&member.name).ok()?.usage().await.ok()?))
-    });
-    let usages: BTreeMap<_, _> = join_all(asking).await.into_iter().flatten().collect();
+    let asking = seen
+        .members
+        .iter()
+        .filter(|member| seen.own_status(member).is_some())
+        .map(|member| async move { look.survey.connection(&member.name).ok()?.alarms().await.ok() });
+    let answers: Vec<_> = join_all(asking).await.into_iter().flatten().collect();
     // A volume that is kept for inspection is no member.
     let present = seen.members.iter().filter(|member| member.object.is_some() || seen.entry(member).is_some());
-    let members: Vec<_> = present.map(|it| member(look, it, usages.get(it.name.as_str()))).collect();
+    let members: Vec<_> = present.map(|it| member(look, it)).collect();
 
     let conditions = conditions(look);
     let available = conditions.iter().find(|it| it.type_ == AVAILABLE).filter(|it| it.status != "Unknown");
@@ -37,13 +38,13 @@ pub async fn gather(look: &Look) -> Status {
         Some(_) => reported.ready_replicas.try_into().ok(),
         None => None,
     };
-    let alarms: BTreeSet<_> = usages.values().flat_map(|usage| &usage.alarms).collect();
+    let alarms: BTreeSet<_> = answers.iter().flatten().collect();
     let alarms = alarms.into_iter().map(|alarm| {
         let member_id = MemberId(alarm.member_id).to_string();
         let member = members.iter().find(|it| it.member_id.as_ref() == Some(&member_id)).map(|it| it.name.clone());
         Alarm { type_: alarm.kind.clone(), member_id, member }
     });
-    let alarms = Some(alarms.collect()).filter(|_| !usages.is_empty());
+    let alarms = Some(alarms.collect()).filter(|_| !answers.is_empty());
     Status {
         namespace: objects.key.namespace.clone(),
         cluster: objects.key.name.clone(),
@@ -121,7 +122,7 @@ fn conditions(look: &Look) -> Vec<Condition> {
     chosen.chain(others.map(theirs)).collect()
 }
 
-fn member(look: &Look, member: &plan::Member, usage: Option<&Usage>) -> Member {
+fn member(look: &Look, member: &plan::Member) -> Member {
     let (seen, objects, is_seen) = (&look.seen, &look.survey.objects, look.sees(member));
     let object = objects.member(&member.name);
     let reported = object.and_then(|object| object.status.clone()).unwrap_or_default();
@@ -153,7 +154,7 @@ fn member(look: &Look, member: &plan::Member, usage: Option<&Usage>) -> Member {
         applied_index: applied(member),
         lag: furthest.zip(applied(member)).map(|(furthest, own)| furthest - own),
         db_size_bytes: status.map(|status| status.db_size),
-        db_in_use_bytes: usage.map(|usage| usage.in_use),
+        db_in_use_bytes: status.map(|status| status.db_in_use),
         quota_bytes: objects.pod(&member.name).and_then(quota),
     }
 }

@@ -1,15 +1,8 @@
-//! How full a member's database is, and the alarms that it knows of. A member tells both without quorum.
+//! The alarms that a member knows of. Its status has them even without quorum, which etcd's call for alarms needs.
 
 use anyhow::Result;
 
 use crate::{ASK_DEADLINE, Connection};
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Usage {
-    /// The bytes of the database file that a defragmentation would keep.
-    pub in_use: u64,
-    pub alarms: Vec<Alarm>,
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Alarm {
@@ -19,12 +12,9 @@ pub struct Alarm {
 }
 
 impl Connection {
-    pub async fn usage(&self) -> Result<Usage> {
+    pub async fn alarms(&self) -> Result<Vec<Alarm>> {
         let reply = self.call("asking for status", ASK_DEADLINE, self.client.maintenance_client().status()).await?;
-        Ok(Usage {
-            in_use: reply.raft_used_db_size().try_into().unwrap_or(0),
-            alarms: reply.errors().iter().filter_map(|error| alarm(error)).collect(),
-        })
+        Ok(reply.errors().iter().filter_map(|error| alarm(error)).collect())
     }
 }
 
