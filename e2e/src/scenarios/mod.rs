@@ -16,6 +16,7 @@ mod network_policy;
 mod operator;
 mod options;
 mod park;
+mod plugin;
 mod pod_loss;
 mod requests;
 mod resume;
@@ -46,6 +47,7 @@ pub fn all() -> Vec<Scenario> {
         operator::scenarios(),
         options::scenarios(),
         park::scenarios(),
+        plugin::scenarios(),
         pod_loss::scenarios(),
         requests::scenarios(),
         resume::scenarios(),
