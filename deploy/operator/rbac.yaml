@@ -44,8 +44,9 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
+  # A volume's node affinity says whether its member can follow it off a drained node.
   - apiGroups: [""]
-    resources: [nodes]
+    resources: [nodes, persistentvolumes]
     verbs: [list, watch]
   # A member starts only once its DNS name is published.
   - apiGroups: [discovery.k8s.io]

@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Auth, EtcdClusterStatus, Image, NetworkPolicyOptions, Options, PodOptions, Resources, SelfHeal, Storage, Tls,
-    Version,
+    Auth, EtcdClusterStatus, Image, NetworkPolicyOptions, Options, PodOptions, Resources, SelfHeal, Spread, Storage,
+    Tls, Version,
 };
 
 /// What the cluster should be. Every field has a default, so `spec: {}` is a sound cluster of three.
@@ -73,6 +73,8 @@ pub struct EtcdClusterSpec {
     pub options: Options,
     /// Scheduling, security and extras of the members' Pods.
     pub pod: PodOptions,
+    /// When voters that share a node or a zone are moved apart.
+    pub spread: Spread,
     /// The client Service, which has the cluster's name.
     pub service: ClientService,
     /// Labels and annotations of the headless Service that gives members their DNS names.
@@ -97,6 +99,7 @@ impl Default for EtcdClusterSpec {
             resources: Resources::default(),
             options: Options::default(),
             pod: PodOptions::default(),
+            spread: Spread::default(),
             service: ClientService::default(),
             peer_service: ExtraMetadata::default(),
             suspend: false,

@@ -63,7 +63,7 @@ pub struct EtcdMemberSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 64))]
     pub leader_requested_at: Option<String>,
-    /// The name of a node to move to. A member that cannot take its data there gets a successor on that node.
+    /// The name of a node to move to, once. A successor joins on that node, and then this member leaves.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 253))]
     pub move_to_node: Option<String>,

@@ -13,6 +13,9 @@ pub const MANAGED_BY_LABEL: &str = "app.kubernetes.io/managed-by";
 /// On the PVC of a replaced member that is kept for inspection. The value is the cause.
 pub const KEPT_LABEL: &str = "etcd-operator.rs/kept";
 
+/// On a Node: Kubernetes' own label for its zone.
+pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
+
 /// On a Pod: the join ticket, as etcd's `--initial-cluster` and `--initial-cluster-state`.
 pub const TICKET_LIST_ANNOTATION: &str = "etcd-operator.rs/ticket-list";
 pub const TICKET_STATE_ANNOTATION: &str = "etcd-operator.rs/ticket-state";

@@ -176,6 +176,22 @@ reasons! {
     /// etcd cannot move from the running version to the one in the spec.
     UnsupportedVersionChange => "unsupportedversionchange",
 
+    // Nodes and zones.
+    /// The member's node is being drained, and a successor takes its place.
+    Draining,
+    /// A successor takes the member's place on the node that its `spec.moveToNode` names.
+    Moving,
+    /// A successor takes the member's place, further from the other voters.
+    Spreading,
+    /// The node that `spec.moveToNode` names cannot take the member.
+    MoveRefused => "moverefused",
+    /// No two voters share a node, nor a zone whose loss would cost quorum.
+    VotersSpread,
+    /// Two voters or more are on one node.
+    SharedNode => "sharednode",
+    /// So many voters are in one zone that its loss would cost quorum.
+    SharedZone => "sharednode",
+
     // Authentication and users.
     /// etcd's authentication is about to be turned on or off.
     SwitchingAuth,

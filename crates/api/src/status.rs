@@ -15,6 +15,8 @@ pub mod condition {
     pub const PROGRESSING: &str = "Progressing";
     /// Of a cluster: something is wrong, whether or not it has quorum.
     pub const DEGRADED: &str = "Degraded";
+    /// Of a cluster: no two voters share a node, nor a zone whose loss would cost quorum.
+    pub const SPREAD: &str = "Spread";
     /// Of a member: the operator wants to do something to it, and is held back.
     pub const WAITING: &str = "Waiting";
 }
@@ -48,7 +50,7 @@ pub struct EtcdClusterStatus {
     /// The latest heals, oldest first.
     #[serde(default)]
     pub heals: Vec<Heal>,
-    /// Available, Ready, Progressing and Degraded.
+    /// Available, Ready, Progressing, Degraded and Spread.
     #[serde(default)]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,

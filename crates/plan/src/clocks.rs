@@ -17,6 +17,7 @@ pub struct Clocks {
     faulty: Stopwatches<(Reason, Option<(String, u32)>)>,
     unwell: Stopwatches<()>,
     unread_since: Option<Timestamp>,
+    choice_since: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -63,6 +64,12 @@ impl Clocks {
         self.stalled.advance(seen, progress, |ages| &mut ages.stalled);
         self.unread_since = seen.membership.is_none().then(|| self.unread_since.unwrap_or(seen.now));
         seen.unread_for = self.unread_since.map_or(Duration::ZERO, |since| seen.since(since));
+    }
+
+    /// For how long there has been a way to spread the voters.
+    pub(crate) fn time_choice(&mut self, seen: &Observation, has_choice: bool) -> Duration {
+        self.choice_since = has_choice.then(|| self.choice_since.unwrap_or(seen.now));
+        self.choice_since.map_or(Duration::ZERO, |since| seen.since(since))
     }
 
     pub(crate) fn time_faults(&mut self, seen: &mut Observation) {

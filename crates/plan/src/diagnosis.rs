@@ -115,9 +115,8 @@ fn symptom(seen: &Observation, member: &Member, entry: &Entry) -> Finding {
         return (entry.stage == Stage::Revoked).then(|| (Reason::PodLost, "its Pod is gone".into()));
     };
     // A Pod that has no node yet shares the fate of the last one only if its volume ties it there.
-    let is_tied =
-        |words: &str| ["volume node affinity", "PersistentVolume", "volume zone"].iter().any(|it| words.contains(it));
-    let is_free = matches!(&pod.container, Container::Blocked(Reason::Unschedulable, words) if !is_tied(words));
+    let is_free =
+        matches!(&pod.container, Container::Blocked(Reason::Unschedulable, words) if !blames_the_volume(words));
     let node_is_lost = member.node_is_lost() && !is_free;
     if node_is_lost && !answers_as_itself {
         return Some((Reason::NodeLost, format!("node {node} is gone or not ready, and etcd on it does not answer")));
@@ -150,6 +149,11 @@ fn symptom(seen: &Observation, member: &Member, entry: &Entry) -> Finding {
         Container::Blocked(reason, words) => Some((*reason, format!("{words}; {}", fix(*reason)))),
         Container::Exited => after_exit(seen, member, entry, pod.exit.as_ref()?),
     }
+}
+
+/// Whether the scheduler's words say that the Pod's volume keeps it off some node.
+pub(crate) fn blames_the_volume(words: &str) -> bool {
+    ["volume node affinity", "PersistentVolume", "volume zone"].iter().any(|it| words.contains(it))
 }
 
 fn while_running(seen: &Observation, member: &Member, pod: &Pod) -> Finding {

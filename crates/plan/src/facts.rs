@@ -5,7 +5,7 @@ use std::time::Duration;
 use api::{Medium, Reason, SelfHeal, Version};
 use jiff::Timestamp;
 
-use crate::{ClusterId, MemberId, PeerUrls, Record, Ticket, last_words::Words};
+use crate::{ClusterId, MemberId, PeerUrls, Record, Ticket, last_words::Words, placement};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Facts {
@@ -28,6 +28,7 @@ pub struct Wish {
     pub medium: Medium,
     pub storage_class: Option<String>,
     pub self_heal: SelfHeal,
+    pub spreading: placement::Spreading,
     pub suspend: bool,
     /// With the scheme that a new member gets: the record's, once the cluster has formed.
     pub peer_urls: PeerUrls,
@@ -47,6 +48,7 @@ pub struct Member {
     pub volume: Option<Volume>,
     /// The node that its Pod is on or, with no scheduled Pod, the one that it last ran on.
     pub node: Option<Node>,
+    pub places: placement::Places,
     /// What the present run of its container said to the latest probe, if it was asked.
     pub answer: Option<Answer>,
     /// Its log shows that it cannot look up its peers.
@@ -140,8 +142,10 @@ pub struct Node {
     pub name: String,
     /// It is not Ready, or no longer exists.
     pub lost: bool,
-    /// It is cordoned or being deleted.
+    /// It is cordoned or doomed, or has a taint that keeps the member's next Pod off it.
     pub closed: bool,
+    /// An autoscaler has begun to take it away, or it is being deleted.
+    pub doomed: bool,
     pub zone: Option<String>,
     pub hold_until: Option<Timestamp>,
 }

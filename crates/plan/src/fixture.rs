@@ -4,6 +4,7 @@
 //! describe a minority that has a leader.
 
 mod faults;
+mod nodes;
 mod play;
 
 use std::{collections::BTreeSet, time::Duration};
@@ -14,6 +15,7 @@ use jiff::Timestamp;
 use crate::{
     Answer, Budget, Clocks, ClusterId, Container, Entry, Facts, Listed, Member, MemberId, Node, Object, Observation,
     PeerUrls, Pod, Record, Stage, Status, Template, Ticket, Volume, Wish, budget, cluster, member,
+    placement::Spreading,
 };
 
 const CLUSTER_ID: ClusterId = ClusterId(0xc1);
@@ -31,6 +33,8 @@ pub struct Cluster {
     hidden: BTreeSet<String>,
     clocks: Clocks,
     pods_made: u32,
+    /// Empty unless a test lays out the nodes. Each member then has one of its own.
+    layout: nodes::Layout,
 }
 
 pub fn name(serial: u32) -> String {
@@ -53,6 +57,7 @@ pub fn unformed(replicas: usize) -> Cluster {
         medium: Medium::Pvc,
         storage_class: None,
         self_heal: SelfHeal::default(),
+        spreading: Spreading { enabled: true, after: Duration::from_secs(60), by_zone: true },
         suspend: false,
         peer_urls: PeerUrls { tls: true, domain: "demo-peers.shop.svc".into() },
         founding_digest: "first".into(),
@@ -66,6 +71,7 @@ pub fn unformed(replicas: usize) -> Cluster {
         hidden: BTreeSet::new(),
         clocks: Clocks::default(),
         pods_made: 0,
+        layout: nodes::Layout::default(),
     }
 }
 
@@ -279,6 +285,7 @@ impl Cluster {
         let mut facts = self.facts.clone();
         for member in &mut facts.members {
             member.wanted = self.wanted;
+            self.layout.describe(member);
             let status = member.answer.as_mut().and_then(|answer| answer.status.as_mut());
             let mut probe_passes = self.hidden.contains(&member.name) && leader.is_some();
             if let Some(status) = status {
@@ -332,6 +339,7 @@ impl Cluster {
         let member = self.named(name);
         member.pod = Some(pod);
         member.node.get_or_insert(Node { name: format!("node-of-{name}"), ..Node::default() });
+        self.schedule(name);
     }
 
     fn give_ticket(&mut self, name: &str, ticket: Ticket) {

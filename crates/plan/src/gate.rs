@@ -158,7 +158,9 @@ pub fn may_remove(seen: &Observation, target: &Member, listed: &Listed) -> Resul
 fn needs_no_room(seen: &Observation, target: &Member, count: &Count) -> Result<(), Hold> {
     let homeless = seen.active().find_map(|(member, entry)| {
         let fault = seen.fault(member).filter(|fault| fault.reason == Reason::Unschedulable)?;
-        (entry.stage == Stage::Joiner && seen.ages(member).faulty >= NO_ROOM_AFTER).then_some((member, fault))
+        // One that is held to another place would not take this member's.
+        let could_move_in = entry.stage == Stage::Joiner && entry.placement.is_empty();
+        (could_move_in && seen.ages(member).faulty >= NO_ROOM_AFTER).then_some((member, fault))
     });
     let Some((successor, fault)) = homeless else {
         return Err(Hold::new(Reason::AwaitingSuccessor, "a healthy voter leaves only after its successor votes"));
@@ -169,6 +171,8 @@ fn needs_no_room(seen: &Observation, target: &Member, count: &Count) -> Result<(
         "the cluster cannot spare a voter"
     } else if target.node.as_ref().is_none_or(|node| node.lost || node.closed) {
         "this member's node cannot take it"
+    } else if seen.relocation(target).is_some() {
+        "this member is to leave its node"
     } else if target.is_outdated() && !target.is_deleted() && !crowded_out {
         "its new spec may not fit this member's node either; delete this member to try"
     } else {

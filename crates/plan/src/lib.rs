@@ -24,6 +24,7 @@ mod ids;
 pub mod last_words;
 pub mod member;
 mod observation;
+pub mod placement;
 mod record;
 pub mod report;
 mod step;

@@ -7,7 +7,10 @@ use jiff::Timestamp;
 
 use crate::{
     Budget, Clocks, ClusterId, Container, Entry, Facts, Fault, Listed, Member, MemberId, Record, Stage, Status, Vitals,
-    Wish, clocks::Ages, diagnosis, majority,
+    Wish,
+    clocks::Ages,
+    diagnosis, majority,
+    placement::{self, Relocation, Relocations},
 };
 
 #[derive(Clone, Debug)]
@@ -24,6 +27,7 @@ pub struct Observation {
     pub membership: Option<Membership>,
     pub(crate) faults: BTreeMap<String, Fault>,
     pub(crate) ages: BTreeMap<String, Ages>,
+    pub(crate) relocations: Relocations,
     /// For how long there has been no membership to read.
     pub(crate) unread_for: Duration,
 }
@@ -57,6 +61,7 @@ impl Observation {
             membership: None,
             faults: BTreeMap::new(),
             ages: BTreeMap::new(),
+            relocations: Relocations::new(),
             unread_for: Duration::ZERO,
         };
         seen.membership = seen.read_membership();
@@ -66,6 +71,7 @@ impl Observation {
             .filter_map(|(member, entry)| Some((member.name.clone(), diagnosis::diagnose(&seen, member, entry)?)));
         seen.faults = diagnosed.collect();
         clocks.time_faults(&mut seen);
+        seen.relocations = placement::survey(&seen, clocks);
         seen
     }
 
@@ -215,6 +221,11 @@ impl Observation {
 
     pub fn fault(&self, member: &Member) -> Option<&Fault> {
         self.faults.get(&member.name)
+    }
+
+    /// Why, and where to, the member is to give way to a successor on another node.
+    pub fn relocation(&self, member: &Member) -> Option<&Relocation> {
+        self.relocations.get(&member.name)?.as_ref().ok()
     }
 
     pub(crate) fn has_fault(&self, member: &Member, reason: Reason) -> bool {

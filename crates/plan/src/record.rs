@@ -7,7 +7,11 @@ use api::{HealAction, Medium, Reason, Version};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{ClusterId, MemberId, tls};
+use crate::{
+    ClusterId, MemberId,
+    placement::{Placement, Setback},
+    tls,
+};
 
 const FORMAT: u32 = 1;
 const HEALS_KEPT: usize = 10;
@@ -36,6 +40,12 @@ pub struct Record {
     #[serde(default)]
     pub retired: bool,
     pub next_serial: u32,
+    /// What the next new member is held to, since the scheduler put the last one beside its fellows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next_placement: Option<Placement>,
+    /// The last attempt to keep a member away from its fellows that found no room.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub setback: Option<Setback>,
     /// A name is here before its EtcdMember exists, and until its objects are gone.
     pub roster: Vec<Entry>,
     /// The disruptions under way. Only a claim on a member that is down, or does not vote, may follow another.
@@ -71,9 +81,18 @@ pub struct Entry {
     /// The Pod whose memory holds a Memory member's data.
     #[serde(default, rename = "podUID", skip_serializing_if = "Option::is_none")]
     pub pod_uid: Option<String>,
-    /// The member that this one was made to replace with a newer spec, and whose overrides it takes.
+    /// The member that this one was made to replace, and whose overrides it takes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub succeeds: Option<String>,
+    /// Why that member is to leave its node, if that is what this one is for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub relocation: Option<Reason>,
+    /// What its Pod is held to while it joins.
+    #[serde(default, skip_serializing_if = "Placement::is_empty")]
+    pub placement: Placement,
+    /// The last attempt to move it that found no room.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub setback: Option<Setback>,
     /// Why the member's volume is to be kept for inspection.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub keep_volume: Option<Reason>,
@@ -146,6 +165,9 @@ impl Entry {
             id: None,
             pod_uid: None,
             succeeds: None,
+            relocation: None,
+            placement: Placement::default(),
+            setback: None,
             keep_volume: None,
             late: false,
         }
@@ -164,6 +186,8 @@ impl Record {
             parked: false,
             retired: false,
             next_serial: 0,
+            next_placement: None,
+            setback: None,
             roster: Vec::new(),
             claims: Vec::new(),
             heals: Vec::new(),

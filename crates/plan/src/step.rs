@@ -78,6 +78,11 @@ pub enum Change {
         member: String,
         heal: Option<(Reason, String)>,
     },
+    /// Records as out a joiner that is in the wrong place, or in none.
+    Withdraw {
+        member: String,
+        why: String,
+    },
     Forget(String),
     Healed(String),
     /// Nothing that a person would ask about.
@@ -146,7 +151,7 @@ impl Step {
     pub fn look(&self) -> Look {
         match self {
             Self::Write(_, change) => match change {
-                Change::Rebuild | Change::Claim { .. } | Change::Out { .. } => Look::Fresh,
+                Change::Rebuild | Change::Claim { .. } | Change::Out { .. } | Change::Withdraw { .. } => Look::Fresh,
                 Change::Found | Change::Refound(_) | Change::Resume | Change::Park => Look::Live,
                 Change::Release(_) | Change::Forget(_) => Look::Live,
                 // The compare-and-swap is check enough: these rest on the record, and on facts that stay true.
@@ -207,6 +212,7 @@ impl fmt::Display for Change {
             Self::Claim { verb, member, cause, .. } => write!(f, "claim {verb:?} {member} for {cause}"),
             Self::Release(name) => write!(f, "release {name}"),
             Self::Out { member, .. } => write!(f, "record {member} out"),
+            Self::Withdraw { member, .. } => write!(f, "withdraw {member}"),
             Self::Forget(name) => write!(f, "forget {name}"),
             Self::Healed(_) => f.write_str("finish heals"),
             Self::Tidy => f.write_str("tidy record"),

@@ -17,11 +17,13 @@ pub(super) async fn write(context: &Context, sight: &Sight, hold: Option<&Hold>,
     let before = cluster.status.clone().unwrap_or_default();
     let auth_enabled = sight.memory.access.lock().is_on.unwrap_or(before.auth_enabled);
     plan::access::amend(&mut report, cluster.spec.auth.enabled, auth_enabled, cluster.spec.suspend);
+    let spread = plan::placement::verdict(seen);
     let verdicts = [
         (condition::AVAILABLE, &report.available),
         (condition::READY, &report.ready),
         (condition::PROGRESSING, &report.progressing),
         (condition::DEGRADED, &report.degraded),
+        (condition::SPREAD, &spread),
     ];
     let is_wished_https = cluster.spec.tls.client.port.mode != TlsMode::Disabled;
     let is_https = seen.record.tls.as_ref().map_or(is_wished_https, |state| state.client.is_some());

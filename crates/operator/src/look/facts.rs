@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use api::{EtcdCluster, EtcdMember, TlsMode, names};
 use jiff::Timestamp;
 use k8s_openapi::api::{core::v1::PersistentVolumeClaim, policy::v1::PodDisruptionBudget};
-use kube::{ResourceExt, runtime::reflector::ObjectRef};
-use plan::{Budget, Facts, Member, Node, Object, PeerUrls, Template, Volume, Wish};
+use kube::ResourceExt;
+use plan::{Budget, Facts, Member, Object, PeerUrls, Template, Volume, Wish};
 
-use super::{Objects, pod};
+use super::{Objects, places, pod};
 use crate::{
     context::{Context, Memory},
     kubernetes::Outcome,
@@ -55,14 +55,16 @@ pub(super) fn gather(context: &Context, objects: &Objects, memory: &Memory, roun
             object: object.map(|object| read_object(object, cluster, pod.as_ref())),
             wanted: Template { tls, ..memory.templates.get(&name, &blueprint) },
             volume: volume.map(|volume| read_volume(volume, cluster)),
-            node: node.map(|name| read_node(context, name)),
+            node: node.map(|name| places::read_node(&context.caches, name, &blueprint)),
+            places: Default::default(),
             answer: heard.and_then(|heard| heard.answer.clone()),
             lookups_fail: heard.is_some_and(|heard| heard.findings.lookups_fail),
             pod,
             name,
         }
     });
-    let members = members.collect();
+    let mut members: Vec<_> = members.collect();
+    places::survey(context, objects, record.as_ref(), &mut members);
     let is_founding = record.as_ref().is_none_or(|record| !record.is_formed() || record.retired);
     let founding_digest =
         if is_founding { template::founding_digest(&context.settings, objects) } else { String::new() };
@@ -85,6 +87,7 @@ fn read_wish(objects: &Objects, now: Timestamp, founding_digest: String) -> Wish
         medium: spec.storage.medium,
         storage_class: spec.storage.storage_class_name.clone(),
         self_heal: spec.self_heal.clone(),
+        spreading: places::read_spreading(spec),
         suspend: spec.suspend,
         peer_urls: PeerUrls {
             tls: spec.tls.peer.mode != TlsMode::Disabled,
@@ -114,21 +117,6 @@ fn read_volume(claim: &PersistentVolumeClaim, cluster: &EtcdCluster) -> Volume {
         terminating: claim.metadata.deletion_timestamp.is_some() || owned::is_leftover(&claim.metadata, cluster),
         lost: claim.status.as_ref().is_some_and(|status| status.phase.as_deref() == Some("Lost")),
         kept: claim.labels().contains_key(names::KEPT_LABEL),
-    }
-}
-
-fn read_node(context: &Context, name: String) -> Node {
-    let Some(node) = context.caches.nodes.get(&ObjectRef::new(&name)) else {
-        return Node { name, lost: true, closed: true, ..Node::default() };
-    };
-    // A hold that cannot be read was still meant as one.
-    let hold = node.annotations().get(names::HOLD_UNTIL_ANNOTATION).map(|text| text.parse().unwrap_or(Timestamp::MAX));
-    Node {
-        name,
-        lost: !nodes::is_ready(&node),
-        closed: nodes::is_cordoned(&node) || node.metadata.deletion_timestamp.is_some(),
-        zone: node.labels().get("topology.kubernetes.io/zone").cloned(),
-        hold_until: hold,
     }
 }
 

@@ -1,7 +1,9 @@
 //! Looking at a cluster, as closely as a step demands.
 
 mod facts;
+mod fit;
 mod objects;
+mod places;
 pub mod pod;
 
 use std::{

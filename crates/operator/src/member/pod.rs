@@ -8,7 +8,7 @@ use plan::{Hold, Stage, Template, Ticket, tls::delivery::Receipt};
 use serde_json::json;
 
 use super::{
-    pod_spec, pod_tls,
+    pod_spec, pod_tls, scheduling,
     template::{self, Blueprint},
 };
 use crate::{
@@ -55,7 +55,8 @@ pub async fn create(context: &Context, sight: &Sight, member: &EtcdMember, ticke
 
     let is_founder = record.entry(&name).is_some_and(|entry| entry.stage == Stage::Founder);
     let token = record.founding.as_ref().filter(|_| is_founder).map(|founding| founding.token.as_str());
-    let spec = pod_spec::build(&blueprint, &tls, &name, token, &plan::cluster::making_way(&sight.seen, &name));
+    let mut spec = pod_spec::build(&blueprint, &tls, &name, token, &plan::cluster::making_way(&sight.seen, &name));
+    scheduling::hold_to(&mut spec, &plan::placement::of_next_pod(&sight.seen, &name));
 
     // The kubelet raises a Pod's own memory limit only while the container runs, so a resize never reaches a member that
     // is killed as it starts. A Pod with one unlimited container has no limit of its own. That would cost a Guaranteed

@@ -20,6 +20,8 @@ pub(super) async fn write(context: &Context, sight: &Sight, name: &str, hold: Op
     let (entry, status) = (seen.entry(member), seen.own_status(member));
     let id = entry.and_then(|entry| entry.id.or_else(|| Some(seen.listed(member)?.id)));
     let verdicts = [(condition::READY, &report.ready), (condition::WAITING, &report.waiting)];
+    let done = before.requests.move_to_node.clone().filter(|it| object.spec.move_to_node.as_ref() == Some(&it.value));
+    let move_to_node = plan::placement::answer(seen, member, hold).or(done);
     let after = EtcdMemberStatus {
         observed_generation: object.metadata.generation,
         phase: Some(report.phase),
@@ -33,7 +35,7 @@ pub(super) async fn write(context: &Context, sight: &Sight, name: &str, hold: Op
         medium: entry.map(|entry| entry.medium),
         db_size: status.map(|status| human_size(status.db_size)).or(before.db_size.clone()),
         reason: (report.ready.status != Some(true)).then(|| report.ready.reason.to_string()),
-        requests: before.requests.clone(),
+        requests: api::Requests { move_to_node, ..before.requests.clone() },
         conditions: conditions::build(&before.conditions, object.metadata.generation, verdicts),
     };
     conditions::write(&context.kubernetes, object, &before, &after).await?;

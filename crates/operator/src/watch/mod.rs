@@ -1,5 +1,5 @@
-//! The watches. Only objects that carry our labels are listed or kept, apart from Nodes, our own resources, and
-//! the Secrets that a cluster names.
+//! The watches. Only objects that carry our labels are listed or kept, apart from Nodes, PersistentVolumes,
+//! our own resources, and the Secrets that a cluster names.
 
 mod cache;
 pub mod named;
@@ -16,7 +16,7 @@ use futures::{
     channel::mpsc::{self, UnboundedReceiver},
 };
 use k8s_openapi::api::{
-    core::v1::{ConfigMap, Node, PersistentVolumeClaim, Pod, Secret, Service},
+    core::v1::{ConfigMap, Node, PersistentVolume, PersistentVolumeClaim, Pod, Secret, Service},
     discovery::v1::EndpointSlice,
     networking::v1::NetworkPolicy,
     policy::v1::PodDisruptionBudget,
@@ -72,6 +72,7 @@ pub struct Caches {
     /// Of the headless Services only.
     pub slices: Cache<EndpointSlice, Key>,
     pub nodes: Store<Node>,
+    pub persistent_volumes: Store<PersistentVolume>,
     pub policies: Cache<NetworkPolicy, Key>,
     pub users: Cache<EtcdUser, Key>,
     pub user_secrets: Store<Secret>,
@@ -95,6 +96,7 @@ impl Caches {
             budgets.wait_until_ready(),
             slices.wait_until_ready(),
             self.nodes.wait_until_ready(),
+            self.persistent_volumes.wait_until_ready(),
             policies.wait_until_ready(),
             users.wait_until_ready(),
             self.user_secrets.wait_until_ready(),
@@ -125,6 +127,7 @@ pub fn start(client: &Client) -> Watches {
     let ((secrets, secret_writer), (services, service_writer)) = (labelled(), labelled());
     let ((budgets, budget_writer), (slices, slice_writer)) = (labelled(), labelled());
     let (nodes, node_writer) = reflector::store();
+    let (persistent_volumes, persistent_volume_writer) = reflector::store();
     let ((users, user_writer), (user_secrets, user_secret_writer)) = (reflector::store(), reflector::store());
     let (policies, policy_writer) = labelled();
     let caches = Arc::new(Caches {
@@ -139,6 +142,7 @@ pub fn start(client: &Client) -> Watches {
         budgets,
         slices,
         nodes,
+        persistent_volumes,
         policies,
         users: Cache::new(users, |user| Some(Key::of_user(user))),
         user_secrets,
@@ -168,6 +172,7 @@ pub fn start(client: &Client) -> Watches {
     all.typed(&ours, budget_writer, identity, |it, event, _| wake(it, it.caches.budgets.follow(event)));
     all.typed(&headless, slice_writer, identity, |it, event, _| wake(it, it.caches.slices.follow(event)));
     all.typed("", node_writer, nodes::slim, on_node);
+    all.typed("", persistent_volume_writer, nodes::slim_volume, |_, _, _| ());
     all.typed(&ours, policy_writer, identity, |it, event, _| wake(it, it.caches.policies.follow(event)));
     all.lenient(user_writer, readable::user, |it, event, _| {
         it.caches.users.follow(event).iter().for_each(|key| it.users(key))
@@ -240,9 +245,10 @@ fn on_node(waker: &Waker, event: &Event<Node>, before: Option<&Node>) {
         }
         _ => return,
     };
-    for (key, member) in nodes::members_of(&waker.caches.pods_by_node.of(&node.name_any())) {
-        waker.member(&key, &member);
-    }
+    let hosted = nodes::members_of(&waker.caches.pods_by_node.of(&node.name_any())).into_iter().map(|(key, _)| key);
+    let clusters = waker.caches.clusters.store().state();
+    let looking = clusters.iter().filter(|it| nodes::is_looking_for_room(it)).map(|it| Key::of_cluster(it));
+    hosted.chain(looking).for_each(|key| waker.all_of(&key));
 }
 
 /// Is told of an event once the store has taken it, with the object as it was before.

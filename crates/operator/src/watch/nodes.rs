@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use api::names;
-use k8s_openapi::api::core::v1::{Node, NodeStatus, Pod};
-use kube::ResourceExt;
+use api::{EtcdCluster, condition, names};
+use k8s_openapi::api::core::v1::{Node, NodeStatus, PersistentVolume, PersistentVolumeSpec, Pod};
+use kube::{ResourceExt, core::ObjectMeta};
 
 use super::Key;
+use crate::conditions;
 
 pub fn is_ready(node: &Node) -> bool {
     let mut conditions = node.status.iter().flat_map(|status| status.conditions.iter().flatten());
@@ -23,13 +24,31 @@ pub fn slim(mut node: Node) -> Node {
     node
 }
 
-/// Whether readiness, cordon, taints or deletion changed. A heartbeat changes none of them.
+/// Of a PersistentVolume, only the nodes that can use it are read.
+pub fn slim_volume(volume: PersistentVolume) -> PersistentVolume {
+    let node_affinity = volume.spec.and_then(|spec| spec.node_affinity);
+    PersistentVolume {
+        metadata: ObjectMeta { name: volume.metadata.name, ..ObjectMeta::default() },
+        spec: Some(PersistentVolumeSpec { node_affinity, ..PersistentVolumeSpec::default() }),
+        status: None,
+    }
+}
+
+/// Whether the cluster may have a use for a node that none of its Pods is on.
+pub fn is_looking_for_room(cluster: &EtcdCluster) -> bool {
+    let all = cluster.status.as_ref().map_or(&[][..], |status| &status.conditions);
+    [condition::READY, condition::SPREAD]
+        .iter()
+        .any(|it| conditions::find(all, it).is_none_or(|it| it.status != "True"))
+}
+
+/// Whether readiness, cordon, taints, labels or deletion changed. A heartbeat changes none of them.
 pub fn matters(before: Option<&Node>, after: Option<&Node>) -> bool {
     let essence = |node: &Node| {
         let taints = node.spec.iter().flat_map(|spec| spec.taints.iter().flatten());
         let mut taints: Vec<_> = taints.map(|it| (it.key.clone(), it.value.clone(), it.effect.clone())).collect();
         taints.sort();
-        (is_ready(node), is_cordoned(node), taints, node.metadata.deletion_timestamp.is_some())
+        (is_ready(node), is_cordoned(node), taints, node.labels().clone(), node.metadata.deletion_timestamp.is_some())
     };
     before.map(essence) != after.map(essence)
 }
@@ -64,12 +83,12 @@ mod tests {
     }
 
     #[test]
-    fn only_readiness_cordon_taints_and_deletion_matter() {
+    fn only_readiness_cordon_taints_labels_and_deletion_matter() {
         let later = json!("2030-01-01T00:00:10Z");
         #[rustfmt::skip]
         let changes = [
             ("a heartbeat", node(|it| it["status"]["conditions"][0]["lastHeartbeatTime"] = later.clone()), false),
-            ("a label",     node(|it| it["metadata"]["labels"] = json!({"a": "b"})),                       false),
+            ("a label",     node(|it| it["metadata"]["labels"] = json!({"a": "b"})),                       true),
             ("a new image", node(|it| it["status"]["images"] = json!([{"names": ["x"]}])),                 false),
             ("not ready",   node(|it| it["status"]["conditions"][0]["status"] = json!("False")),           true),
             ("silent",      node(|it| it["status"]["conditions"][0]["status"] = json!("Unknown")),         true),

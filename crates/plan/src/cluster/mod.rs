@@ -6,7 +6,7 @@ pub(crate) mod turn;
 
 use api::{Medium, Reason, Span, names};
 
-use crate::{Change, Decision, Entry, Hold, Observation, Stage, Step, gate, step::Ruling, upgrade};
+use crate::{Change, Decision, Entry, Hold, Observation, Stage, Step, gate, placement, step::Ruling, upgrade};
 
 /// The order of the rules is the policy.
 pub fn next(seen: &Observation) -> Decision {
@@ -25,6 +25,7 @@ pub fn next(seen: &Observation) -> Decision {
         &|| clear_away(seen),
         &|| prune_kept_volumes(seen),
         &|| finish_heals(seen),
+        &|| placement::tidy(seen),
         &|| track_version(seen),
     ])
 }
@@ -77,8 +78,11 @@ fn grow(seen: &Observation) -> Ruling {
     let Some(serial) = free else { return Ok(None) };
     let name = names::member(&seen.wish.name, serial);
     let mut entry = Entry::new(name.clone(), Stage::Joiner, seen.wish.medium, seen.wish.storage_class.clone());
-    entry.succeeds = predecessor.filter(|_| staying == seen.wish.replicas).map(|member| member.name.clone());
+    entry.succeeds = predecessor
+        .filter(|it| staying == seen.wish.replicas && !turn::has_successor(seen, it))
+        .map(|member| member.name.clone());
     Step::write(&seen.record, Change::Enroll(name), |record| {
+        placement::enroll(seen, &mut entry, record);
         record.roster.push(entry);
         record.next_serial = serial + 1;
     })

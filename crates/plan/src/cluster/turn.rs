@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 
 use api::{HealAction, Medium, Reason};
 
-use crate::{Hold, Member, Observation, Response, Stage, Verb, heal};
+use crate::{Hold, Member, Observation, Response, Stage, Verb, heal, placement};
 
 /// Why a member is to leave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +16,8 @@ pub(crate) enum Departure {
     Deleted,
     /// It is not a voter yet, and a fresh one with the present spec is quicker than mending it.
     Withdrawn,
+    /// It is not a voter yet, and is in the wrong place or in none.
+    Misplaced,
     Superseded,
     Surplus,
 }
@@ -34,6 +36,9 @@ fn own_departure(seen: &Observation, member: &Member) -> Result<Option<Departure
     }
     if is_joining(seen, member) && (member.is_outdated() || has_old_storage(seen, member)) {
         return Ok(Some(Departure::Withdrawn));
+    }
+    if is_joining(seen, member) && placement::objection(seen, member).is_some() {
+        return Ok(Some(Departure::Misplaced));
     }
     heal.map(|_| None)
 }
@@ -105,10 +110,14 @@ fn order(seen: &Observation, member: &Member) -> impl Ord + use<> {
     (seen.is_healthy(member), !seen.is_down(member), seen.is_leader(member), crowding, Reverse(seen.serial(member)))
 }
 
+pub(crate) fn has_successor(seen: &Observation, member: &Member) -> bool {
+    seen.record.active().any(|it| it.succeeds.as_ref() == Some(&member.name))
+}
+
 pub(crate) fn next_to_supersede(seen: &Observation) -> Option<&Member> {
-    let has_successor = |member: &Member| seen.record.active().any(|it| it.succeeds.as_ref() == Some(&member.name));
-    let outdated = staying(seen).filter(|it| seen.is_voter(it) && !it.is_suspended() && needs_superseding(seen, it));
-    outdated.min_by_key(|member| (!seen.is_down(member), !has_successor(member), order(seen, member)))
+    let is_due = |member: &Member| seen.relocation(member).is_some() || needs_superseding(seen, member);
+    let due = staying(seen).filter(|it| seen.is_voter(it) && !it.is_suspended() && is_due(it));
+    due.min_by_key(|it| (!seen.is_down(it), !has_successor(seen, it), seen.relocation(it).is_none(), order(seen, it)))
 }
 
 fn surplus(seen: &Observation) -> Option<(&Member, Departure)> {
@@ -117,8 +126,11 @@ fn surplus(seen: &Observation) -> Option<(&Member, Departure)> {
         return None;
     }
     if let Some(predecessor) = next_to_supersede(seen).filter(|_| extra == 1) {
-        // One that is only down for a moment would otherwise be lost to a spec on which no successor can run.
-        let is_premature = seen.is_down(predecessor) && spec_is_failing(seen);
+        let is_premature = match seen.relocation(predecessor) {
+            Some(_) => !placement::is_relieved(seen, predecessor),
+            // One that is only down for a moment would otherwise be lost to a spec on which no successor can run.
+            None => seen.is_down(predecessor) && spec_is_failing(seen),
+        };
         return (!is_premature).then_some((predecessor, Departure::Superseded));
     }
     let candidates = staying(seen).filter(|member| !member.is_suspended());
@@ -146,5 +158,8 @@ pub(crate) fn next_to_restart(seen: &Observation) -> Option<&Member> {
 pub(crate) fn heir<'a>(seen: &'a Observation, leader: &Member) -> Option<&'a Member> {
     let stays = |member: &Member| staying(seen).any(|it| it.name == member.name);
     let others = seen.healthy_voters().filter(|member| member.name != leader.name);
-    others.max_by_key(|it| (stays(it), !it.is_outdated() && !has_old_storage(seen, it), Reverse(seen.serial(it))))
+    let keeps_its_node =
+        |it: &Member| it.node.as_ref().is_none_or(|node| !node.closed) && seen.relocation(it).is_none();
+    let is_current = |it: &Member| !it.is_outdated() && !has_old_storage(seen, it);
+    others.max_by_key(|it| (stays(it), keeps_its_node(it), is_current(it), Reverse(seen.serial(it))))
 }

@@ -6,7 +6,7 @@ use super::disrupt::{self, Disruption};
 use crate::{
     Change, Entry, Hold, Member, Observation, Stage, Step, Verb,
     cluster::turn::{self, Departure},
-    gate, heal,
+    gate, heal, placement,
     step::Ruling,
 };
 
@@ -47,7 +47,11 @@ fn explain(seen: &Observation, member: &Member, departure: Departure) -> (Reason
         }
         Departure::Deleted => (Reason::Leaving, "its EtcdMember was deleted".into()),
         Departure::Withdrawn => (Reason::Rolling, "the spec changed while it was joining".into()),
-        Departure::Superseded => (Reason::Rolling, "only a new member can take the present spec".into()),
+        Departure::Misplaced => (Reason::Leaving, placement::objection(seen, member).unwrap_or_default()),
+        Departure::Superseded => match seen.relocation(member) {
+            Some(relocation) => (relocation.cause, placement::explain(member, relocation)),
+            None => (Reason::Rolling, "only a new member can take the present spec".into()),
+        },
         Departure::Surplus => (Reason::ScalingDown, format!("spec.replicas is {}", seen.wish.replicas)),
     }
 }
@@ -56,10 +60,16 @@ fn record_out(seen: &Observation, member: &Member, departure: Departure, cause: 
     let unclaimed_fault = seen.fault(member).filter(|_| matches!(departure, Departure::Heal(_)));
     let is_evidence = matches!(cause, Reason::DataCorrupt | Reason::ForeignData);
     let keep = (is_evidence && seen.wish.self_heal.keep_corrupt_volumes > 0).then_some(cause);
-    let change = Change::Out { member: member.name.clone(), heal: unclaimed_fault.map(|_| (cause, why)) };
+    let change = match departure {
+        Departure::Misplaced => Change::Withdraw { member: member.name.clone(), why },
+        _ => Change::Out { member: member.name.clone(), heal: unclaimed_fault.map(|_| (cause, why)) },
+    };
     Step::write(&seen.record, change, |record| {
         if let Some(fault) = unclaimed_fault {
             record.remember(heal::begin(seen, member, fault, HealAction::Replace));
+        }
+        if departure == Departure::Misplaced {
+            placement::remember(seen, member, record);
         }
         record.release(&member.name);
         record.edit(&member.name, |entry| (entry.stage, entry.keep_volume) = (Stage::Out, keep));

@@ -8,7 +8,7 @@ mod serving;
 
 use api::Reason;
 
-use crate::{Decision, Observation, Stage, Step, step::Ruling};
+use crate::{Decision, Observation, Stage, Step, placement, step::Ruling};
 
 /// The order of the rules is the policy.
 pub fn next(seen: &Observation, name: &str) -> Decision {
@@ -41,12 +41,14 @@ pub fn next(seen: &Observation, name: &str) -> Decision {
         &(|| join::revoke(seen, member, entry)) as &dyn Fn() -> Ruling,
         &|| disrupt::release(seen, member),
         &|| serving::close(seen, member),
+        &|| placement::hand_over(seen, member),
         &|| repair::correct(seen, member, entry),
         &|| leave::leave(seen, member),
         &|| repair::stop(seen, member, entry),
         &|| repair::provide(seen, member, entry),
         &|| join::join(seen, member, entry),
         &|| serving::open(seen, member, entry),
+        &|| placement::wait(seen, member),
     ])
 }
 

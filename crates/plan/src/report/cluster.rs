@@ -1,7 +1,7 @@
 use api::Reason;
 
 use super::{Verdict, member::state, without_runbook};
-use crate::{Hold, Member, Observation, Response, Stage, cluster::turn, member};
+use crate::{Hold, Member, Observation, Response, Stage, cluster::turn, member, placement};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ClusterReport {
@@ -137,6 +137,11 @@ fn work(seen: &Observation) -> Option<Said> {
     let unready = seen.active().find(|(member, _)| !seen.is_ready(member) && !seen.is_resting(member));
     if let Some(name) = healing.or(members().find(|member| member.is_deleted()).map(|member| member.name.as_str())) {
         Some((Reason::Replacing, format!("{name} is being restarted or replaced")))
+    } else if let Some((member, relocation)) = members().find_map(|it| Some((it, seen.relocation(it)?))) {
+        Some((
+            relocation.cause,
+            format!("{} is being replaced: {}", member.name, placement::explain(member, relocation)),
+        ))
     } else if outdated > 0 {
         Some((Reason::Rolling, format!("{outdated} of {present} members do not have the present spec yet")))
     } else if present > wanted {

@@ -64,7 +64,7 @@ pub enum Pace {
     /// A member is about to answer for the first time, and every moment counts towards the heal.
     Racing,
     Troubled,
-    /// Well, with a timer running that will clear some history.
+    /// Well, with a timer running that will clear some history, or move a member.
     Settling,
     AtRest,
 }
@@ -86,7 +86,10 @@ pub fn pace(seen: &Observation) -> Pace {
         || !seen.record.claims.is_empty()
     {
         Pace::Troubled
-    } else if seen.record.heals.iter().any(|heal| !heal.proven) || members().any(|it| seen.recent_restarts(it) > 0) {
+    } else if seen.record.heals.iter().any(|heal| !heal.proven)
+        || members().any(|it| seen.recent_restarts(it) > 0)
+        || !seen.relocations.is_empty()
+    {
         Pace::Settling
     } else {
         Pace::AtRest

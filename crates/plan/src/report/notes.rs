@@ -2,7 +2,7 @@
 
 use api::Reason;
 
-use crate::{Change, Note, Observation, Record, Step, Verb};
+use crate::{Change, Note, Observation, Record, Step, Verb, placement};
 
 fn normal(reason: &'static str, message: String) -> Option<Note> {
     Some(Note { reason, warning: false, message })
@@ -15,7 +15,7 @@ fn warning(reason: &'static str, message: String) -> Option<Note> {
 /// What to announce once `step`, decided on `seen`, has been taken.
 pub fn note(seen: &Observation, step: &Step) -> Option<Note> {
     match step {
-        Step::Write(record, change) => written(record, change),
+        Step::Write(record, change) => relocating(seen, record, change).or_else(|| written(record, change)),
         Step::CreatePod(name, Some(_)) => normal("PodCreated", format!("Gave {name} a new Pod over its own volume")),
         Step::CorrectInPlace(name) => {
             normal("CorrectedInPlace", format!("Gave {name} the spec's image and resources in place, to keep its data"))
@@ -41,6 +41,13 @@ pub fn note(seen: &Observation, step: &Step) -> Option<Note> {
         Step::Remove(permit) => normal("MemberRemoved", format!("Removed {} ({}) from etcd", permit.member, permit.id)),
         _ => None,
     }
+}
+
+fn relocating(seen: &Observation, record: &Record, change: &Change) -> Option<Note> {
+    let Change::Enroll(name) = change else { return None };
+    let predecessor = seen.member(record.entry(name)?.succeeds.as_ref()?)?;
+    let why = placement::explain(predecessor, seen.relocation(predecessor)?);
+    normal("MemberAdded", format!("Adding {name} to succeed {}: {why}", predecessor.name))
 }
 
 fn written(record: &Record, change: &Change) -> Option<Note> {
@@ -69,6 +76,9 @@ fn written(record: &Record, change: &Change) -> Option<Note> {
         },
         Change::Out { member, heal: Some((cause, why)) } => {
             warning(cause.as_str(), format!("Replacing {member}: {why}"))
+        }
+        Change::Withdraw { member, why } => {
+            normal("Withdrawn", format!("Gave up {member}, which had not joined: {why}"))
         }
         Change::Healed(message) => normal("Healed", message.clone()),
         Change::Out { .. } | Change::Revoke(_) | Change::Release(_) | Change::Forget(_) | Change::Tidy => None,

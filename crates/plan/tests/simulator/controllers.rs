@@ -6,6 +6,7 @@ use api::{Medium, Reason};
 use plan::Container;
 
 use crate::{
+    nodes::is_open,
     objects::{Budget, Pod},
     world::{Power, SECOND, World, timestamp},
 };
@@ -62,15 +63,22 @@ impl World {
         let pinned = self.body(member).last_node.filter(|_| on_pvc && self.local_volumes);
         let has_volume = !on_pvc || self.api.volumes.get(&member).is_some_and(|it| !it.terminating);
         let has_room = self.api.pods.values().filter(|pod| pod.node.is_some()).count() < self.room;
-        let fits = |node: &usize| !self.api.nodes[*node].lost && pinned.is_none_or(|it| it == *node);
+        let fits = |index: &usize| {
+            let node = &self.api.nodes[*index];
+            is_open(node)
+                && pinned.is_none_or(|it| it == *index)
+                && pod.placement.allows(&node.name, node.zone.as_ref())
+        };
         let load = |node: &usize| self.api.pods.values().filter(|pod| pod.node == Some(*node)).count();
-        let is_tied = pinned.is_some_and(|node| self.api.nodes[node].lost);
+        let is_tied = pinned.is_some_and(|node| !is_open(&self.api.nodes[node]));
         let words = if is_tied { "volume node affinity conflict" } else { "anti-affinity" };
         let blocked = Container::Blocked(Reason::Unschedulable, words.into());
         match (0..self.machines.len()).filter(fits).min_by_key(load).filter(|_| has_volume && has_room) {
             Some(node) => {
                 self.body(member).last_node = Some(node);
-                self.api.edit_pod(member, |pod| (pod.node, pod.state.container) = (Some(node), Container::Creating));
+                self.api.edit_pod(member, |pod| {
+                    (pod.node, pod.state.container, pod.state.taken_up) = (Some(node), Container::Creating, true)
+                });
                 self.note(format_args!("scheduler: c-{member} goes to n{node}"));
             }
             None if pod.state.container != blocked => {

@@ -3,7 +3,10 @@
 use std::{fmt, rc::Rc};
 
 use api::Medium;
-use plan::{Change, ClusterId, Container, Member, Object, Observation, Step, Ticket, Volume};
+use plan::{
+    Change, ClusterId, Container, Member, Object, Observation, Step, Ticket, Volume,
+    placement::{self, Placement},
+};
 
 use crate::{
     membership::Reply,
@@ -35,6 +38,8 @@ pub struct Act {
     pub ends_unstarted_pod: bool,
     /// The cluster and the leader that requests to etcd go to.
     leader: Option<(u64, u64)>,
+    /// Of the Pod that it creates.
+    placement: Placement,
 }
 
 impl Act {
@@ -45,7 +50,11 @@ impl Act {
         };
         let ends_unstarted_pod = matches!(&effect, Effect::Step(Step::DeletePod(permit))
             if observation.member(&permit.member).is_some_and(is_unstarted));
-        Self { effect, seen: seen.clone(), looked_at, ends_unstarted_pod, leader }
+        let placement = match &effect {
+            Effect::Step(Step::CreatePod(name, _)) => placement::of_next_pod(observation, name),
+            _ => Placement::default(),
+        };
+        Self { effect, seen: seen.clone(), looked_at, ends_unstarted_pod, leader, placement }
     }
 }
 
@@ -83,6 +92,13 @@ impl World {
             Step::Write(_, Change::Refound(_)) => "new foundings",
             Step::Write(_, Change::Rebuild) => "rebuilt records",
             Step::Write(_, Change::Park) => "parkings",
+            Step::Write(record, Change::Enroll(name)) => match record.entry(name).and_then(|it| it.relocation) {
+                Some(api::Reason::Draining) => "successors for a drain",
+                Some(api::Reason::Moving) => "successors for a move",
+                Some(_) => "successors to spread",
+                None => return,
+            },
+            Step::Write(_, Change::Withdraw { .. }) => "misplaced joiners",
             Step::Promote(_) => "promotions",
             Step::Remove(_) => "removals",
             Step::DeletePod(permit) if permit.cause == api::Reason::Rolling => "restarts",
@@ -143,7 +159,8 @@ impl World {
             }
             Step::CreatePod(name, _) if self.api.pods.contains_key(&serial(name)) => return Err(EXISTS),
             Step::CreatePod(name, ticket) => {
-                Rc::make_mut(&mut self.api.pods).insert(serial(name), new_pod(&act.seen, name, unique, ticket.clone()));
+                Rc::make_mut(&mut self.api.pods)
+                    .insert(serial(name), new_pod(&act.seen, name, unique, ticket.clone(), act.placement.clone()));
             }
             Step::SetTicket(name, ticket) => {
                 let member = self.same_pod(act, serial(name))?;
@@ -200,19 +217,20 @@ impl World {
     }
 }
 
-fn new_pod(seen: &Objects, name: &str, uid: u64, ticket: Option<Ticket>) -> Pod {
+fn new_pod(seen: &Objects, name: &str, uid: u64, ticket: Option<Ticket>, placement: Placement) -> Pod {
     let record = seen.record();
     Pod {
         version: 0,
         medium: record.and_then(|it| it.entry(name)).map_or(Medium::Pvc, |entry| entry.medium),
         token: record.and_then(|it| it.founding.as_ref()).map(|it| it.token.clone()).unwrap_or_default(),
         node: None,
+        placement,
         state: plan::Pod {
             uid: uid.to_string(),
             template: seen.spec.template,
             ticket,
             published: false,
-            taken_up: true,
+            taken_up: false,
             terminating: None,
             failed: false,
             ready: false,

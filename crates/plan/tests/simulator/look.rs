@@ -66,6 +66,7 @@ pub fn facts(world: &World, objects: &Objects, probe: &Probe) -> Facts {
             pod: pod.map(|pod| pod.state.clone()),
             volume: objects.volumes.get(&serial).cloned(),
             node: node.map(|node| objects.nodes[node].clone()),
+            places: world.places(objects, serial, node),
             answer: probe.get(&serial).filter(is_of_this_run).map(|heard| heard.answer.clone()),
             lookups_fail: false,
         }

@@ -15,6 +15,7 @@ mod etcd;
 mod kubelet;
 mod look;
 mod membership;
+mod nodes;
 mod objects;
 mod operator;
 mod refusals;
@@ -98,6 +99,7 @@ fn the_four_rules_hold_and_the_cluster_converges() {
     let least_per_hundred = [
         ("converged", 70), ("heals", 15), ("promotions", 50), ("removals", 50), ("restarts", 15), ("evictions", 30),
         ("deleted volumes", 30), ("leader moves", 10), ("parkings", 2), ("pauses before an act", 5),
+        ("drained nodes", 10), ("successors for a drain", 3), ("successors for a move", 1), ("successors to spread", 1),
     ];
     for (what, least) in least_per_hundred.into_iter().filter(|_| schedules >= SCHEDULES) {
         let count = outcome.tally.get(what).copied().unwrap_or(0);

@@ -56,6 +56,7 @@ pub struct Pod {
     /// Its `--initial-cluster-token`.
     pub token: String,
     pub node: Option<usize>,
+    pub placement: plan::placement::Placement,
     pub state: plan::Pod,
 }
 

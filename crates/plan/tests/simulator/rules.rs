@@ -102,7 +102,7 @@ impl World {
                 self.break_rule(Rule::NoSecondFormation, format!("\"{change}\" replaces the cluster that had formed"));
             }
             self.formed = self.formed.or(id);
-            if let Change::Out { member, .. } = change {
+            if let Change::Out { member, .. } | Change::Withdraw { member, .. } = change {
                 self.body(serial(member)).found_out_at = Some(act.looked_at);
             }
         }
@@ -224,6 +224,9 @@ impl World {
             (record.claims.is_empty(), "a claim is left over"),
             (record.heals.iter().all(|heal| heal.proven), "a heal is not finished"),
             (budget == Some(majority(replicas)), "the budget is not a majority"),
+            (self.is_drained(), "a drain has not finished"),
+            (self.is_spread(), "voters are bunched, though there is a choice"),
+            (self.have_arrived(), "a member is not on the node that it was asked to move to"),
         ];
         checks.into_iter().find(|(holds, _)| !holds).map(|(_, what)| what)
     }

@@ -64,6 +64,10 @@ impl Schedule {
             if self.world.chance(drains) {
                 self.world.drain();
             }
+            if self.world.chance(drains / 8) {
+                self.world.tend_nodes();
+            }
+            self.world.keep_draining();
             if self.world.chance(mishaps) {
                 self.trouble_operators();
             }
@@ -126,6 +130,7 @@ impl Schedule {
             // The runbooks: without quorum a person brings back what can be, and deletes a member that healing gave up.
             if world.formed_ring().is_none_or(|ring| !world.has_quorum(&world.rings[ring])) {
                 world.cure(100);
+                world.open_nodes(0);
             }
             // Nothing is healed before the formation, where a crash loop is most likely the spec's doing.
             let hopeless = world.api.members.iter().find(|(member, object)| {
@@ -137,6 +142,7 @@ impl Schedule {
             if self.operators.last().is_some_and(|it| it.paused_until < world.now && !it.is_busy()) {
                 self.operators.truncate(1);
             }
+            self.world.keep_draining();
             self.round();
         }
         self.rest();

@@ -202,6 +202,7 @@ impl World {
     /// Undoes what the operator is right to wait for: a bad spec, a pause, full nodes, a slow disk.
     pub fn calm_down(&mut self) {
         self.stir(format_args!("CALM"));
+        self.open_nodes(2);
         (self.loss, self.delay, self.room) = (0, 0, usize::MAX);
         self.api.edit_spec(|spec| {
             spec.wish.replicas = if spec.wish.replicas == 0 { 3 } else { spec.wish.replicas };

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt, rc::Rc};
 use api::{Medium, SelfHeal, Span, Version};
 use fastrand::Rng;
 use jiff::Timestamp;
-use plan::{PeerUrls, Template, Wish};
+use plan::{PeerUrls, Template, Wish, placement::Spreading};
 
 use crate::{
     etcd::{Data, Process, Ring},
@@ -57,6 +57,8 @@ pub struct Body {
     pub sandbox: Option<Sandbox>,
     pub process: Option<Process>,
     pub last_node: Option<usize>,
+    /// The node that its `spec.moveToNode` names.
+    pub asked_to: Option<usize>,
     /// Its peer port is blocked.
     pub isolated: bool,
     /// etcd exits at each start, for no recognised cause.
@@ -113,12 +115,17 @@ impl World {
                 join_timeout: Span::from_secs(45),
                 keep_corrupt_volumes: rng.i32(0..2),
             },
+            spreading: Spreading { enabled: rng.bool(), after: Span::from_secs(10).0, by_zone: true },
             suspend: false,
             peer_urls: PeerUrls { tls: true, domain: "p".into() },
             founding_digest: String::new(),
             reported_cluster_id: None,
         };
-        let node = |index| plan::Node { name: format!("n{index}"), ..plan::Node::default() };
+        let node = |index: usize| plan::Node {
+            name: format!("n{index}"),
+            zone: Some(format!("z{}", index % 3)),
+            ..plan::Node::default()
+        };
         let mut api = Objects {
             spec: Rc::new(Spec { wish, template: Template::default() }),
             record: Rc::default(),
