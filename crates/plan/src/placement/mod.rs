@@ -151,10 +151,11 @@ pub(crate) fn objection(seen: &Observation, joiner: &Member) -> Option<String> {
 pub(crate) fn is_relieved(seen: &Observation, member: &Member) -> bool {
     if seen.is_down(member) {
         let has_room = |it: &Member| it.live_pod().is_some_and(|pod| pod.container == Container::Held) || it.answers();
-        let mut newcomers = seen.active().filter(|(it, entry)| {
+        let newcomers = seen.active().filter(|(it, entry)| {
             it.name != member.name && (!seen.is_voter(it) || entry.succeeds.as_ref() == Some(&member.name))
         });
-        return newcomers.any(|(it, _)| has_room(it));
+        // With no newcomer at all, it is a scale-down that has made it one too many.
+        return newcomers.map(|(it, _)| has_room(it)).max().unwrap_or(true);
     }
     successor(seen, member).is_none_or(|(it, _)| !seen.is_voter(it) || seen.is_ready(it))
 }

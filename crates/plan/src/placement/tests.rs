@@ -63,6 +63,7 @@ fn an_evicted_member_follows_its_data_or_gets_a_successor() {
         ("there is no room",   no_room(),                          "wait: NoRoom", start),
         ("until there is",     no_room().with_room(),              "remove 1, add learner 3, promote 3", "0:a1 2:c1 3:a1"),
         ("or the node opens",  no_room().uncordoned("b1"),         "", start),
+        ("one is too many",    three().drained(1).scaled_to(2),    "remove 1", "0:a1 2:c1"),
         ("quorum is lost",     three().down(2).drained(1),         "create pod 1", start),
     ]);
     assert_eq!(no_room().uncordoned("b1").story(), "delete pod 3, delete volume 3", "only the successor goes");

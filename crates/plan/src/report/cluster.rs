@@ -148,6 +148,8 @@ fn work(seen: &Observation) -> Option<Said> {
             relocation.cause,
             format!("{} is being replaced: {}", member.name, placement::explain(member, relocation)),
         ))
+    } else if let Some(it) = members().find(|it| member::defrag::claim(seen, it).is_some()) {
+        Some((Reason::Defragmenting, format!("{} is being defragmented", it.name)))
     } else if outdated > 0 {
         Some((Reason::Rolling, format!("{outdated} of {present} members do not have the present spec yet")))
     } else if present > wanted {

@@ -68,7 +68,7 @@ pub fn facts(world: &World, objects: &Objects, probe: &Probe) -> Facts {
             node: node.map(|node| objects.nodes[node].clone()),
             places: world.places(objects, serial, node),
             answer: probe.get(&serial).filter(is_of_this_run).map(|heard| heard.answer.clone()),
-            lookups_fail: false,
+            ..Member::default()
         }
     };
     Facts {
