@@ -100,14 +100,15 @@ pub(super) async fn every_node(ctx: Ctx) -> Result<()> {
     try_join_all(all.map(|cluster| whole_without(cluster, &doomed))).await?;
     untaint(doomed).await?;
 
+    // As an upgrade does, which waits for nothing but the drain.
     for node in POOL {
         drain(&ctx, node, None, "120s").await?;
-        try_join_all(all.map(|cluster| whole_without(cluster, node))).await?;
         try_join_all(clients.iter().map(|client| client.progress())).await?;
         if node != POOL[3] {
             uncordon(node.into()).await?;
         }
     }
+    try_join_all(all.map(|cluster| whole_without(cluster, POOL[3]))).await?;
     ensure!(ids(&roaming).await? == roamers, "a member that can follow its data was replaced");
     untouched::<PersistentVolumeClaim>(&roaming, &volumes).await?;
 
