@@ -83,6 +83,11 @@ pub enum Change {
         member: String,
         heal: Option<(Reason, String)>,
     },
+    /// Records as out a joiner that is in the wrong place, or in none.
+    Withdraw {
+        member: String,
+        why: String,
+    },
     Forget(String),
     /// The member's defragmentation has an outcome.
     Defragmented(String),
@@ -163,7 +168,7 @@ impl Step {
     pub fn look(&self) -> Look {
         match self {
             Self::Write(_, change) => match change {
-                Change::Rebuild | Change::Claim { .. } | Change::Out { .. } => Look::Fresh,
+                Change::Rebuild | Change::Claim { .. } | Change::Out { .. } | Change::Withdraw { .. } => Look::Fresh,
                 Change::Found | Change::Refound(_) | Change::Resume | Change::Park => Look::Live,
                 Change::Release(_) | Change::Forget(_) | Change::Defragmented(_) => Look::Live,
                 Change::Led(_) => Look::Fresh,
@@ -232,6 +237,7 @@ impl fmt::Display for Change {
             Self::Claim { verb, member, cause, .. } => write!(f, "claim {verb:?} {member} for {cause}"),
             Self::Release(name) => write!(f, "release {name}"),
             Self::Out { member, .. } => write!(f, "record {member} out"),
+            Self::Withdraw { member, .. } => write!(f, "withdraw {member}"),
             Self::Forget(name) => write!(f, "forget {name}"),
             Self::Defragmented(name) => write!(f, "record defragmentation {name}"),
             Self::Led(name) => write!(f, "record that {name} leads"),

@@ -13,6 +13,7 @@ mod input;
 mod join;
 mod member_deletion;
 mod network_policy;
+mod nodes;
 mod operator;
 mod options;
 mod park;
@@ -44,6 +45,7 @@ pub fn all() -> Vec<Scenario> {
         join::scenarios(),
         member_deletion::scenarios(),
         network_policy::scenarios(),
+        nodes::scenarios(),
         operator::scenarios(),
         options::scenarios(),
         park::scenarios(),

@@ -16,12 +16,14 @@ pub(super) async fn write(context: &Context, sight: &Sight, hold: Option<&Hold>,
     }
     let before = cluster.status.clone().unwrap_or_default();
     let auth_enabled = sight.memory.access.lock().is_on.unwrap_or(before.auth_enabled);
+    let spread = plan::placement::verdict(seen);
     report = plan::access::amend(report, cluster.spec.auth.enabled, auth_enabled);
     let verdicts = [
         (condition::AVAILABLE, &report.available),
         (condition::READY, &report.ready),
         (condition::PROGRESSING, &report.progressing),
         (condition::DEGRADED, &report.degraded),
+        (condition::SPREAD, &spread),
     ];
     let is_wished_https = cluster.spec.tls.client.port.mode != TlsMode::Disabled;
     let is_https = seen.record.tls.as_ref().map_or(is_wished_https, |state| state.client.is_some());

@@ -11,7 +11,7 @@ mod serving;
 
 use api::Reason;
 
-use crate::{Decision, Observation, Stage, Step, brakes, step::Ruling};
+use crate::{Decision, Observation, Stage, Step, brakes, placement, step::Ruling};
 
 /// The order of the rules is the policy.
 pub fn next(seen: &Observation, name: &str) -> Decision {
@@ -46,12 +46,14 @@ pub fn next(seen: &Observation, name: &str) -> Decision {
         &|| defrag::finish(seen, member, entry),
         &|| disrupt::release(seen, member),
         &|| serving::close(seen, member),
+        &|| placement::hand_over(seen, member),
         &|| repair::correct(seen, member, entry),
         &|| leave::leave(seen, member),
         &|| repair::stop(seen, member, entry),
         &|| repair::provide(seen, member, entry),
         &|| join::join(seen, member, entry),
         &|| serving::open(seen, member, entry),
+        &|| placement::wait(seen, member),
         &|| defrag::defragment(seen, member, entry),
         &|| lead::lead(seen, member, entry),
         &|| brakes::explain(seen, member),

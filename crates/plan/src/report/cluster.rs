@@ -1,7 +1,9 @@
 use api::Reason;
 
 use super::{Verdict, member::state, without_runbook};
-use crate::{Growth, Hold, Member, Observation, Response, Stage, brakes, cluster::turn, member, upgrade::protocol};
+use crate::{
+    Growth, Hold, Member, Observation, Response, Stage, brakes, cluster::turn, member, placement, upgrade::protocol,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ClusterReport {
@@ -150,6 +152,11 @@ fn work(seen: &Observation) -> Option<Said> {
     let unready = seen.active().find(|(member, _)| !seen.is_ready(member) && !seen.is_resting(member));
     if let Some(name) = healing.or(members().find(|member| member.is_deleted()).map(|member| member.name.as_str())) {
         Some((Reason::Replacing, format!("{name} is being restarted or replaced")))
+    } else if let Some((member, relocation)) = members().find_map(|it| Some((it, seen.relocation(it)?))) {
+        Some((
+            relocation.cause,
+            format!("{} is being replaced: {}", member.name, placement::explain(member, relocation)),
+        ))
     } else if let Some(it) = members().find(|it| member::defrag::claim(seen, it).is_some()) {
         Some((Reason::Defragmenting, format!("{} is being defragmented", it.name)))
     } else if protocol::is_preparing(seen) {

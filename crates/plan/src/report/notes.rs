@@ -3,7 +3,7 @@
 use api::Reason;
 
 use super::requests;
-use crate::{Change, Note, Observation, Record, Step, Verb};
+use crate::{Change, Note, Observation, Record, Step, Verb, placement};
 
 fn normal(reason: &'static str, message: String) -> Option<Note> {
     Some(Note { reason, warning: false, message })
@@ -16,7 +16,7 @@ fn warning(reason: &'static str, message: String) -> Option<Note> {
 /// What to announce once `step`, decided on `seen`, has been taken.
 pub fn note(seen: &Observation, step: &Step) -> Option<Note> {
     match step {
-        Step::Write(record, change) => written(record, change),
+        Step::Write(record, change) => relocating(seen, record, change).or_else(|| written(record, change)),
         Step::CreatePod(name, Some(_)) => normal("PodCreated", format!("Gave {name} a new Pod over its own volume")),
         Step::CorrectInPlace(name) => {
             normal("CorrectedInPlace", format!("Gave {name} the spec's image and resources in place, to keep its data"))
@@ -49,6 +49,13 @@ pub fn note(seen: &Observation, step: &Step) -> Option<Note> {
     }
 }
 
+fn relocating(seen: &Observation, record: &Record, change: &Change) -> Option<Note> {
+    let Change::Enroll(name) = change else { return None };
+    let predecessor = seen.member(record.entry(name)?.succeeds.as_ref()?)?;
+    let why = placement::explain(predecessor, seen.relocation(predecessor)?);
+    normal("MemberAdded", format!("Adding {name} to succeed {}: {why}", predecessor.name))
+}
+
 fn written(record: &Record, change: &Change) -> Option<Note> {
     let names = || record.active().map(|entry| entry.name.as_str()).collect::<Vec<_>>().join(", ");
     match change {
@@ -76,6 +83,9 @@ fn written(record: &Record, change: &Change) -> Option<Note> {
         },
         Change::Out { member, heal: Some((cause, why)) } => {
             warning(cause.as_str(), format!("Replacing {member}: {why}"))
+        }
+        Change::Withdraw { member, why } => {
+            normal("Withdrawn", format!("Gave up {member}, which had not joined: {why}"))
         }
         Change::Defragmented(name) => match requests::ending(record.entry(name)?.defrag.as_ref()?) {
             Ok(how) => normal("Defragmented", format!("Defragmented {name}: {how}")),

@@ -3,7 +3,10 @@
 use std::{fmt, rc::Rc};
 
 use api::Medium;
-use plan::{Change, ClusterId, Container, Member, Object, Observation, Step, Ticket, Volume};
+use plan::{
+    Change, ClusterId, Container, Member, Object, Observation, Step, Ticket, Volume,
+    placement::{self, Placement},
+};
 
 use crate::{
     membership::Reply,
@@ -39,6 +42,8 @@ pub struct Act {
     earlier: Option<plan::Template>,
     /// The cluster and the leader that requests to etcd go to.
     leader: Option<(u64, u64)>,
+    /// Of the Pod that it creates.
+    placement: Placement,
 }
 
 impl Act {
@@ -49,13 +54,17 @@ impl Act {
         };
         let ends_unstarted_pod = matches!(&effect, Effect::Step(Step::DeletePod(permit))
             if observation.member(&permit.member).is_some_and(is_unstarted));
+        let placement = match &effect {
+            Effect::Step(Step::CreatePod(name, _)) => placement::of_next_pod(observation, name),
+            _ => Placement::default(),
+        };
         let earlier = match &effect {
             Effect::Step(Step::CreatePod(name, _)) => {
                 observation.member(name).and_then(|it| plan::member::last_good::to_return_to(observation, it))
             }
             _ => None,
         };
-        Self { effect, seen: seen.clone(), looked_at, ends_unstarted_pod, earlier, leader }
+        Self { effect, seen: seen.clone(), looked_at, ends_unstarted_pod, earlier, leader, placement }
     }
 }
 
@@ -95,6 +104,13 @@ impl World {
             Step::Write(_, Change::Refound(_)) => "new foundings",
             Step::Write(_, Change::Rebuild) => "rebuilt records",
             Step::Write(_, Change::Park) => "parkings",
+            Step::Write(record, Change::Enroll(name)) => match record.entry(name).and_then(|it| it.relocation) {
+                Some(api::Reason::Draining) => "successors for a drain",
+                Some(api::Reason::Moving) => "successors for a move",
+                Some(_) => "successors to spread",
+                None => return,
+            },
+            Step::Write(_, Change::Withdraw { .. }) => "misplaced joiners",
             Step::Promote(_) => "promotions",
             Step::Remove(_) => "removals",
             Step::DeletePod(permit) if permit.cause == api::Reason::Rolling => "restarts",
@@ -161,7 +177,7 @@ impl World {
             }
             Step::CreatePod(name, _) if self.api.pods.contains_key(&serial(name)) => return Err(EXISTS),
             Step::CreatePod(name, ticket) => {
-                let mut pod = new_pod(&act.seen, name, unique, ticket.clone());
+                let mut pod = new_pod(&act.seen, name, unique, ticket.clone(), act.placement.clone());
                 pod.state.template = act.earlier.unwrap_or(pod.state.template);
                 Rc::make_mut(&mut self.api.pods).insert(serial(name), pod);
             }
@@ -222,19 +238,20 @@ impl World {
     }
 }
 
-fn new_pod(seen: &Objects, name: &str, uid: u64, ticket: Option<Ticket>) -> Pod {
+fn new_pod(seen: &Objects, name: &str, uid: u64, ticket: Option<Ticket>, placement: Placement) -> Pod {
     let record = seen.record();
     Pod {
         version: 0,
         medium: record.and_then(|it| it.entry(name)).map_or(Medium::Pvc, |entry| entry.medium),
         token: record.and_then(|it| it.founding.as_ref()).map(|it| it.token.clone()).unwrap_or_default(),
         node: None,
+        placement,
         state: plan::Pod {
             uid: uid.to_string(),
             template: seen.spec.template,
             ticket,
             published: false,
-            taken_up: true,
+            taken_up: false,
             terminating: None,
             failed: false,
             ready: false,

@@ -67,6 +67,7 @@ fn one_roll() -> Value {
             "unresponsiveAfter": "2m", "joinTimeout": "20m", "keepCorruptVolumes": 1,
         },
         "maintenanceWindow": {"days": ["Mon"], "start": "00:00", "duration": "8d", "timeZone": "Europe/Berlin"},
+        "spread": {"enabled": false, "after": "2m"},
         "deletionProtection": true,
         "suspend": true,
     });
