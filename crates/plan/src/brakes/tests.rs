@@ -61,6 +61,8 @@ fn each_brake_holds_what_it_is_for_and_nothing_else() {
         ("a deleted member",      three().deleted(0),                                [true, false, false]),
         ("a requested restart",   restarting(three()),                               [true, false, false]),
         ("the same in memory",    restarting(three().in_memory()),                   [true, false, false]),
+        ("spreading",             three().on_nodes("a1 b1 a2 c1").after(60),         [true, true,  false]),
+        ("a drain",               voters(1).on_nodes("a1 b1").cordoned("a1"),        [true, false, false]),
         ("a pause",               three().paused(1),                                 [true, false, false]),
         ("an orphan",             three().orphan(true),                              [true, false, false]),
         ("parking",               three().scaled_to(0),                              [true, false, false]),
