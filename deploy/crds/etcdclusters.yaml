@@ -29,7 +29,7 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Status
       type: string
-    - jsonPath: .spec.version
+    - jsonPath: .status.version
       name: Version
       type: string
     - jsonPath: .status.leader
@@ -138,6 +138,60 @@ spec:
                     - message: "repository takes no tag or digest: write it like registry.example.com/etcd, and set version or digest"
                       rule: self.matches('^([^/@ ]+/)*[^/:@ ]+$')
                 type: object
+              maintenanceWindow:
+                description: >-
+                  When rolls, downgrades and scaling down may begin. Unless set, at any time.
+                  Heals and drains never wait for it.
+                nullable: true
+                properties:
+                  days:
+                    description: >-
+                      The days on which it opens, as Mon, Tue, Wed, Thu, Fri, Sat or Sun. Unless set,
+                      every day.
+                    items:
+                      enum:
+                      - Mon
+                      - Tue
+                      - Wed
+                      - Thu
+                      - Fri
+                      - Sat
+                      - Sun
+                      type: string
+                    maxItems: 7
+                    type: array
+                  duration:
+                    description: For how long it stays open, such as 4h. It may run past midnight.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in whole units, such as 90s, 5m or 1h30m
+                      rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
+                  start:
+                    description: The time of day at which it opens, such as "02:00".
+                    maxLength: 16
+                    type: string
+                    x-kubernetes-validations:
+                    - message: start must be a time on the 24-hour clock, in quotes, such as "02:00"
+                      rule: self.matches('^([01]?[0-9]|2[0-3]):[0-5][0-9]$')
+                  timeZone:
+                    description: The IANA time zone of days and start, such as Europe/Berlin. Unless set, UTC.
+                    maxLength: 64
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: timeZone must be an IANA name, such as Europe/Berlin or UTC
+                      rule: >-
+                        self.matches('^[A-Z]') && self != 'Local' &&
+                        timestamp('2026-01-01T00:00:00Z').getHours(self) >= 0
+                required:
+                - duration
+                - start
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .duration
+                  message: "duration is too short for a roll: give at least 1m, in m, h or d"
+                  rule: self.duration.matches('[1-9][0-9]*[mhd]($|[0-9])')
               networkPolicy:
                 default: {}
                 description: An optional NetworkPolicy around the members.
@@ -3144,13 +3198,13 @@ spec:
                       properties:
                         name:
                           description: >-
-                            The volume's name. data, ticket, peer-tls, server-tls, client-tls and tls-trust
-                            are the operator's.
+                            The volume's name. data, ticket, peer-tls, server-tls, client-tls, tls-trust
+                            and token-key are the operator's.
                           maxLength: 63
                           type: string
                           x-kubernetes-validations:
                           - message: "this volume name is the operator's: give the volume another name"
-                            rule: "!(self in ['data', 'ticket', 'peer-tls', 'server-tls', 'client-tls', 'tls-trust'])"
+                            rule: "!(self in ['data', 'ticket', 'peer-tls', 'server-tls', 'client-tls', 'tls-trust', 'token-key'])"
                       required:
                       - name
                       type: object
@@ -3281,6 +3335,25 @@ spec:
                     - LoadBalancer
                     type: string
                 type: object
+              spread:
+                default: {}
+                description: When voters that share a node or a zone are moved apart.
+                properties:
+                  after:
+                    default: 1m
+                    description: >-
+                      How long a better node must have been open, with the cluster at rest, before a
+                      voter is moved there.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in whole units, such as 90s, 5m or 1h30m
+                      rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
+                  enabled:
+                    default: true
+                    description: When false, they are only reported, and the scheduler alone places members.
+                    type: boolean
+                type: object
               storage:
                 default: {}
                 description: Where members keep their data.
@@ -3307,9 +3380,7 @@ spec:
                     type: string
                   size:
                     default: 8Gi
-                    description: >-
-                      The size of each member's volume. It can grow but not shrink. etcd's log alone
-                      takes about 128Mi.
+                    description: "The size of each member's volume. It can grow but not shrink: in place if the storage class allows, and otherwise by replacing the members. etcd's log alone takes about 128Mi."
                     maxLength: 32
                     nullable: true
                     x-kubernetes-int-or-string: true
@@ -3596,7 +3667,9 @@ spec:
                   rule: "!has(self.caLifetime) || (self.caLifetime.matches('^([0-9]{1,6}(ms|s|m|h))+$') ? duration(self.caLifetime) >= duration('1m') : !self.caLifetime.matches('^0+d$'))"
               version:
                 default: "3.6.14"
-                description: The etcd version, such as 3.6.14 or v3.6.14. The oldest supported is 3.5.16.
+                description: >-
+                  The etcd version, such as 3.6.14 or v3.6.14. The oldest supported is 3.5.16. It
+                  moves one minor version at a time, up or down.
                 maxLength: 64
                 type: string
                 x-kubernetes-validations:
@@ -3624,7 +3697,7 @@ spec:
                 type: string
               conditions:
                 default: []
-                description: Available, Ready, Progressing and Degraded.
+                description: Available, Ready, Progressing, Degraded and Spread.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -3734,6 +3807,11 @@ spec:
                 description: The number of members, with those that are joining or leaving. 0 while parked.
                 format: int32
                 type: integer
+              rollingSince:
+                description: Since when the cluster has held one of the operator's slots for a roll.
+                format: date-time
+                nullable: true
+                type: string
               selector:
                 description: The label selector of the members' Pods.
                 nullable: true
@@ -3790,6 +3868,10 @@ spec:
                     - Switching
                     type: string
                 type: object
+              version:
+                description: The oldest etcd version that a voter runs.
+                nullable: true
+                type: string
             type: object
         required:
         - spec
