@@ -158,6 +158,21 @@ pub(super) fn nameless(now: &Situation, port: Port, door: &Door) -> Option<Hold>
     })
 }
 
+/// Names cannot be checked while the certificate in use lacks them, so a new shared CA would let in all that it has issued.
+pub(super) fn unchecked(now: &Situation, port: Port, present: &Door, wider: &Door) -> Option<Hold> {
+    let role = port.caller();
+    let is_guarded = port == Port::Peer || now.wish.client.require_certificate;
+    let opens_to_all = now.stock(port).is_shared() && !wider.shared && wider.trust != present.trust;
+    (is_guarded && opens_to_all && is_usable(now, role, present)).then(|| {
+        let message = format!(
+            "the {port} certificate in use lacks the SAN {}, so the new CA would be trusted with no check of names; \
+             first issue one with that from the present CA, or change to mode Managed in between",
+            now.identity.needed(role, true).join(", ")
+        );
+        Hold::new(Reason::CertificateInvalid, message)
+    })
+}
+
 /// A certificate that a new Pod would need, that is not there or no good, and that is not about to be issued either.
 pub(super) fn unmet(now: &Situation, state: &State, is_issued: impl Fn(Role) -> bool) -> Option<Hold> {
     let is_unmet = |role: &Role| {

@@ -63,9 +63,13 @@ pub fn next(now: &Situation) -> Plan {
     let mut doors = BTreeMap::new();
     for port in Port::ALL {
         let Some(wider) = trust::widen(now, &before, port) else { continue };
-        if let Some(obstacle) = leaves::stranded(now, port, &wider).or_else(|| leaves::nameless(now, port, &wider)) {
-            hold = hold.or(Some(obstacle));
-            doors.extend(trust::present(now, &before, port).map(|door| (port, door)));
+        let present = trust::present(now, &before, port);
+        let obstacle = leaves::stranded(now, port, &wider)
+            .or_else(|| leaves::nameless(now, port, &wider))
+            .or_else(|| leaves::unchecked(now, port, present.as_ref()?, &wider));
+        if obstacle.is_some() {
+            hold = hold.or(obstacle);
+            doors.extend(present.map(|door| (port, door)));
         } else {
             doors.insert(port, wider);
         }

@@ -88,6 +88,7 @@ fn given_certificates_reach_the_members_only_when_that_is_safe() {
         offer.shared = false;
         offer.leaves.values_mut().for_each(|leaf| leaf.names.retain(|name| !name.starts_with("client.")));
     };
+    let dedicated = || provided().renewed_by_user(Client).with(unnamed).settled();
     #[rustfmt::skip]
     tell([
         ("renewed",                   provided().renewed_by_user(Peer),                "peer, Stable"),
@@ -102,6 +103,9 @@ fn given_certificates_reach_the_members_only_when_that_is_safe() {
         ("back to Managed",           provided().mode(Peer, Managed),                  "ca, restart x3, peer, Overlap"),
         ("the CA is called our own",  provided().renewed_by_user(Client).with(unnamed), "server, restart x3, client, Stable"),
         ("and changed at that time",  provided().mode(Client, Provided).with(unnamed), "CertificateInvalid"),
+        ("from our own to a shared",  dedicated().mode(Client, Provided),              "CertificateInvalid"),
+        ("with the names put first",  dedicated().renewed_by_user(Client).settled().mode(Client, Provided), "restart x3, client, Overlap"),
+        ("or by way of Managed",      dedicated().mode(Client, Managed),               "ca, restart x3, client, Overlap"),
     ]);
 }
 
