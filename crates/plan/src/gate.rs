@@ -128,9 +128,7 @@ pub fn may_add(seen: &Observation, target: &Member) -> Result<Permit<Add>, Hold>
     if seen.membership.iter().flat_map(|all| &all.listed).any(|listed| listed.learner) {
         return Err(Hold::new(Reason::AwaitingTurn, "another learner is joining"));
     }
-    if protocol::enabled(seen).is_some() {
-        return Err(Hold::new(Reason::Downgrading, "etcd lets no member join until its downgrade is cancelled"));
-    }
+    protocol::may_join(seen)?;
     Ok(Permit(Add { member: target.name.clone(), peer_url: seen.wish.peer_urls.of(&target.name) }))
 }
 

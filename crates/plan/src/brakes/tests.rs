@@ -102,7 +102,7 @@ fn the_stop_takes_effect_between_any_two_steps_and_leaves_the_members_in_service
             let seen = held.seen();
             assert!(seen.members.iter().filter(|it| seen.is_ready(it)).count() >= 3, "after {count}");
             let seen = held.wish(|wish| wish.brakes.stop = None).settled().seen();
-            assert!(seen.members.iter().all(|it| seen.is_ready(it) && !it.is_outdated()), "after {count}");
+            assert!(seen.active().all(|(it, _)| seen.is_ready(it) && !it.is_outdated()), "after {count}");
         }
     }
 }

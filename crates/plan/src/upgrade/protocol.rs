@@ -35,7 +35,7 @@ fn stores(member: &Member, minor: u32) -> bool {
 }
 
 /// The minor version to which etcd has a downgrade enabled.
-pub(crate) fn enabled(seen: &Observation) -> Option<u32> {
+fn enabled(seen: &Observation) -> Option<u32> {
     seen.healthy_voters().find_map(|member| member.status()?.downgrade_to)
 }
 
@@ -71,9 +71,8 @@ pub(crate) fn downgrade(seen: &Observation) -> Ruling {
         let holds = goes_on && lowered_to == minor && (is_lowered || !all_answered);
         return if holds { Ok(None) } else { Step::write(&seen.record, Change::Tidy, |it| it.lowered_to = None) };
     }
-    let aim = target(Some(&seen.record), &seen.wish.version, seen.wish.flag_obstacle.as_deref());
     // A heal comes first. The downgrade is enabled again after it, unless a voter runs the older version by then.
-    if enabled(seen).is_some_and(|to| is_joining || to != if goes_on { minor } else { aim.minor }) {
+    if enabled(seen).is_some_and(|to| is_joining || to != if goes_on { minor } else { aim(seen) }) {
         return Ok(Some(Step::CancelDowngrade));
     }
     if !wanted? || !goes_on || seen.record.parked {
@@ -107,12 +106,30 @@ pub(crate) fn may_restart(seen: &Observation, member: &Member) -> Result<(), Hol
     if is_preparing(seen) && !seen.is_down(member) {
         return Err(Hold::new(Reason::Downgrading, awaited(seen)));
     }
-    let aim = target(Some(&seen.record), &seen.wish.version, seen.wish.flag_obstacle.as_deref()).minor;
-    let is_newer = |it: &Member| runs(it).is_some_and(|version| version.minor > aim);
-    let has_risen = seen.healthy_voters().all(is_newer) && seen.healthy_voters().count() == seen.voters();
-    if is_newer(member) && has_risen && seen.record.lowered_to != Some(aim) {
+    may_start(seen)
+}
+
+/// Whether etcd would let a new member join.
+pub(crate) fn may_join(seen: &Observation) -> Result<(), Hold> {
+    if enabled(seen).is_some() {
+        return Err(Hold::new(Reason::Downgrading, "etcd lets no member join until its downgrade is cancelled"));
+    }
+    may_start(seen)
+}
+
+/// The version in the record lags for a moment when an upgrade ends. Were it reverted just then, new Pods would get an
+/// image that etcd refuses.
+fn may_start(seen: &Observation) -> Result<(), Hold> {
+    let aim = aim(seen);
+    let newer = seen.healthy_voters().filter_map(runs).filter(|version| version.minor > aim).count();
+    if newer > 0 && newer == seen.voters() && seen.record.lowered_to != Some(aim) {
         let message = format!("every voter has left 3.{aim}, so going back takes a downgrade");
         return Err(Hold::new(Reason::Downgrading, message));
     }
     Ok(())
+}
+
+/// The minor version that a new Pod gets.
+fn aim(seen: &Observation) -> u32 {
+    target(Some(&seen.record), &seen.wish.version, seen.wish.flag_obstacle.as_deref()).minor
 }
