@@ -52,7 +52,6 @@ fn one_roll() -> Value {
     let mut edit = json!({
         "version": V7,
         "image": {"repository": MIRROR, "pullPolicy": "Never", "pullSecrets": [{"name": "mirror"}]},
-        "storage": {"whenDeleted": "Delete"},
         "resources": {"requests": {"cpu": "20m"}, "limits": {"memory": "400Mi"}},
         "options": {
             "quotaBackendBytes": "100Mi", "autoCompactionMode": "revision", "autoCompactionRetention": 1_000_000,
@@ -84,7 +83,7 @@ fn one_roll() -> Value {
 }
 
 fn fewer_and_elsewhere() -> Value {
-    json!({"replicas": 1, "storage": {"size": "640Mi", "storageClassName": "roaming"}})
+    json!({"replicas": 1, "storage": {"size": "640Mi", "storageClassName": "roaming", "whenDeleted": "Delete"}})
 }
 
 fn other_tls() -> Value {
@@ -126,7 +125,8 @@ async fn every_field(ctx: Ctx) -> Result<()> {
     cluster.patch(fewer_and_elsewhere()).await?;
     let member = &cluster.ready().await?[0];
     let claim = json!({"storageClassName": "roaming", "resources": {"requests": {"storage": "640Mi"}}});
-    expect(member, ctx.get::<PersistentVolumeClaim>(member).await?.spec, claim)?;
+    let claim = json!({"metadata": {"ownerReferences": [{"kind": "EtcdCluster"}]}, "spec": claim});
+    expect(member, ctx.get::<PersistentVolumeClaim>(member).await?, claim)?;
 
     cluster.patch(other_tls()).await?;
     peers_use(&cluster, "http://").await?;
@@ -177,7 +177,6 @@ async fn shows_one_roll(cluster: &Cluster) -> Result<()> {
         expect(&member, &pod, json!({"metadata": tags(), "spec": placement()}))?;
         expect(&member, &pod.spec, rest.clone())?;
         expect(&member, &claim.metadata, tags())?;
-        expect(&member, &claim.metadata, json!({"ownerReferences": [{"kind": "EtcdCluster"}]}))?;
     }
     expect(
         "the Service",
