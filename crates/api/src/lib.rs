@@ -20,11 +20,13 @@ mod schedule;
 mod self_heal;
 mod snapshot;
 mod span;
+mod spread;
 mod status;
 mod storage;
 mod tls;
 mod user;
 mod version;
+mod window;
 
 pub use auth::Auth;
 pub use cluster::{ClientService, EtcdCluster, EtcdClusterSpec, ExtraMetadata, ServiceType};
@@ -44,8 +46,10 @@ pub use snapshot::{
     SnapshotPhase, SnapshotProgress, SnapshotStage,
 };
 pub use span::Span;
+pub use spread::Spread;
 pub use status::{EtcdClusterStatus, EtcdMemberStatus, Heal, HealAction, LastGoodPod, Phase, Role, condition};
 pub use storage::{Medium, Storage, WhenDeleted};
 pub use tls::{CertificateStatus, ClientTls, IssuerRef, PortTls, Tls, TlsMode, TlsStage, TlsStatus};
 pub use user::{Access, Credential, EtcdUser, EtcdUserSpec, EtcdUserStatus, Permission};
 pub use version::Version;
+pub use window::{Day, MaintenanceWindow};

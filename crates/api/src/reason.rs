@@ -61,6 +61,8 @@ reasons! {
     ScalingDown,
     /// Members are being given the present spec, one at a time.
     Rolling,
+    /// etcd is lowering its data to an earlier minor version, ahead of the roll.
+    Downgrading,
     /// A member is being restarted or replaced.
     Replacing,
     /// A field of the member's spec asks for the step.
@@ -166,6 +168,16 @@ reasons! {
     /// The member is about to leave, or its node is being emptied, so it is not made the leader.
     CannotLead,
 
+    // Brakes.
+    /// The operator's stop is on, for every cluster.
+    DisruptionsStopped => "disruptionsstopped",
+    /// The ConfigMap of the operator's brakes cannot be read, which counts as its stop.
+    BrakesUnreadable => "brakesunreadable",
+    /// A planned disruption waits for `spec.maintenanceWindow`.
+    OutsideMaintenanceWindow,
+    /// As many clusters are rolling as the operator allows.
+    AwaitingRollSlot,
+
     // Trouble with the cluster as a whole.
     /// No member has any data left.
     AllDataLost => "alldatalost",
@@ -183,6 +195,22 @@ reasons! {
     CertificateAuthorityMissing => "certificateauthoritymissing",
     /// etcd cannot move from the running version to the one in the spec.
     UnsupportedVersionChange => "unsupportedversionchange",
+
+    // Nodes and zones.
+    /// The member's node is being drained, and a successor takes its place.
+    Draining,
+    /// A successor takes the member's place on the node that its `spec.moveToNode` names.
+    Moving,
+    /// A successor takes the member's place, further from the other voters.
+    Spreading,
+    /// The node that `spec.moveToNode` names cannot take the member.
+    MoveRefused => "moverefused",
+    /// No two voters share a node, nor a zone whose loss would cost quorum.
+    VotersSpread,
+    /// Two voters or more are on one node.
+    SharedNode => "sharednode",
+    /// So many voters are in one zone that its loss would cost quorum.
+    SharedZone => "sharednode",
 
     // Authentication and users.
     /// etcd's authentication is about to be turned on or off.

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use api::{Medium, Reason};
 
-use crate::{Container, Hold, Listed, Member, MemberId, Observation, Stage, Verb, majority};
+use crate::{Container, Hold, Listed, Member, MemberId, Observation, Stage, Verb, majority, upgrade::protocol};
 
 /// For how long a successor must have found no room before its predecessor makes some.
 const NO_ROOM_AFTER: Duration = Duration::from_secs(15);
@@ -128,6 +128,7 @@ pub fn may_add(seen: &Observation, target: &Member) -> Result<Permit<Add>, Hold>
     if seen.membership.iter().flat_map(|all| &all.listed).any(|listed| listed.learner) {
         return Err(Hold::new(Reason::AwaitingTurn, "another learner is joining"));
     }
+    protocol::may_join(seen)?;
     Ok(Permit(Add { member: target.name.clone(), peer_url: seen.wish.peer_urls.of(&target.name) }))
 }
 
@@ -178,7 +179,9 @@ pub fn may_remove(seen: &Observation, target: &Member, listed: &Listed) -> Resul
 fn needs_no_room(seen: &Observation, target: &Member, count: &Count) -> Result<(), Hold> {
     let homeless = seen.active().find_map(|(member, entry)| {
         let fault = seen.fault(member).filter(|fault| fault.reason == Reason::Unschedulable)?;
-        (entry.stage == Stage::Joiner && seen.ages(member).faulty >= NO_ROOM_AFTER).then_some((member, fault))
+        // One that is held to another place would not take this member's.
+        let could_move_in = entry.stage == Stage::Joiner && entry.placement.is_empty();
+        (could_move_in && seen.ages(member).faulty >= NO_ROOM_AFTER).then_some((member, fault))
     });
     let Some((successor, fault)) = homeless else {
         return Err(Hold::new(Reason::AwaitingSuccessor, "a healthy voter leaves only after its successor votes"));
@@ -189,6 +192,8 @@ fn needs_no_room(seen: &Observation, target: &Member, count: &Count) -> Result<(
         "the cluster cannot spare a voter"
     } else if target.node.as_ref().is_none_or(|node| node.lost || node.closed) {
         "this member's node cannot take it"
+    } else if seen.relocation(target).is_some() {
+        "this member is to leave its node"
     } else if target.is_outdated() && !target.is_deleted() && !crowded_out {
         "its new spec may not fit this member's node either; delete this member to try"
     } else {

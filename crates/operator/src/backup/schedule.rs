@@ -128,7 +128,7 @@ async fn create(
     let mut metadata = match occasion {
         Occasion::Due(at) => json!({"name": stamp(at)}),
         Occasion::Upgrade => json!({
-            "name": format!("{}-before-{}", stamp(Timestamp::now()), cluster.spec.version),
+            "name": format!("{}-before-3.{}.{}", stamp(Timestamp::now()), cluster.spec.version.minor, cluster.spec.version.patch),
             "annotations": {names::BEFORE_UPGRADE_ANNOTATION: upgrade::mark(cluster)},
         }),
     };

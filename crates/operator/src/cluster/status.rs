@@ -16,12 +16,14 @@ pub(super) async fn write(context: &Context, sight: &Sight, hold: Option<&Hold>,
     }
     let before = cluster.status.clone().unwrap_or_default();
     let auth_enabled = sight.memory.access.lock().is_on.unwrap_or(before.auth_enabled);
+    let spread = plan::placement::verdict(seen);
     report = plan::access::amend(report, cluster.spec.auth.enabled, auth_enabled);
     let verdicts = [
         (condition::AVAILABLE, &report.available),
         (condition::READY, &report.ready),
         (condition::PROGRESSING, &report.progressing),
         (condition::DEGRADED, &report.degraded),
+        (condition::SPREAD, &spread),
     ];
     let is_wished_https = cluster.spec.tls.client.port.mode != TlsMode::Disabled;
     let is_https = seen.record.tls.as_ref().map_or(is_wished_https, |state| state.client.is_some());
@@ -35,6 +37,8 @@ pub(super) async fn write(context: &Context, sight: &Sight, hold: Option<&Hold>,
         endpoint: Some(format!("{scheme}://{host}:{}", names::CLIENT_PORT)),
         cluster_id: cluster_id.or_else(|| before.cluster_id.clone()),
         leader: seen.leader().map(|leader| leader.name.clone()),
+        version: seen.record.version.as_ref().map(|version| version.to_string()),
+        rolling_since: seen.record.rolling_since.map(conditions::time),
         auth_enabled,
         tls: tls.status.clone(),
         last_backup: crate::backup::last_of(&context.caches, cluster),

@@ -24,6 +24,8 @@ pub(super) async fn write(context: &Context, sight: &Sight, name: &str, hold: Op
     let (entry, status) = (seen.entry(member), seen.own_status(member));
     let id = entry.and_then(|entry| entry.id.or_else(|| Some(seen.listed(member)?.id)));
     let verdicts = [(condition::READY, &report.ready), (condition::WAITING, &report.waiting)];
+    let done = before.requests.move_to_node.clone().filter(|it| object.spec.move_to_node.as_ref() == Some(&it.value));
+    let move_to_node = plan::placement::answer(seen, member, hold).or(done);
     let after = EtcdMemberStatus {
         observed_generation: object.metadata.generation,
         phase: Some(report.phase),
@@ -37,7 +39,7 @@ pub(super) async fn write(context: &Context, sight: &Sight, name: &str, hold: Op
         medium: entry.map(|entry| entry.medium),
         db_size: status.map(|status| human_size(status.db_size)).or(before.db_size.clone()),
         reason: (report.ready.status != Some(true)).then(|| report.ready.reason.to_string()),
-        requests: report::requests(seen, member, hold, &before.requests),
+        requests: api::Requests { move_to_node, ..report::requests(seen, member, hold, &before.requests) },
         last_good_pod: last_good::to_keep(context, sight, member, before.last_good_pod.as_ref()),
         conditions: conditions::build(&before.conditions, object.metadata.generation, verdicts),
     };

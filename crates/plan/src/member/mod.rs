@@ -11,7 +11,7 @@ mod serving;
 
 use api::Reason;
 
-use crate::{Decision, Observation, Stage, Step, step::Ruling};
+use crate::{Decision, Observation, Stage, Step, brakes, placement, step::Ruling};
 
 /// The order of the rules is the policy.
 pub fn next(seen: &Observation, name: &str) -> Decision {
@@ -39,21 +39,24 @@ pub fn next(seen: &Observation, name: &str) -> Decision {
         return Decision::default();
     }
     if entry.stage == Stage::Out {
-        return Decision { step: leave::clean_up(seen, member, entry), hold: None };
+        return seen.decide([&(|| Ok(leave::clean_up(seen, member, entry))) as &dyn Fn() -> Ruling]);
     }
-    Decision::first([
+    seen.decide([
         &(|| join::revoke(seen, member, entry)) as &dyn Fn() -> Ruling,
         &|| defrag::finish(seen, member, entry),
         &|| disrupt::release(seen, member),
         &|| serving::close(seen, member),
+        &|| placement::hand_over(seen, member),
         &|| repair::correct(seen, member, entry),
         &|| leave::leave(seen, member),
         &|| repair::stop(seen, member, entry),
         &|| repair::provide(seen, member, entry),
         &|| join::join(seen, member, entry),
         &|| serving::open(seen, member, entry),
+        &|| placement::wait(seen, member),
         &|| defrag::defragment(seen, member, entry),
         &|| lead::lead(seen, member, entry),
+        &|| brakes::explain(seen, member),
         &|| repair::await_turn(seen, member).map(|()| None),
     ])
 }

@@ -3,7 +3,7 @@
 use api::Reason;
 
 use super::requests;
-use crate::{Change, Note, Observation, Record, Step, Verb};
+use crate::{Change, Note, Observation, Record, Step, Verb, placement};
 
 fn normal(reason: &'static str, message: String) -> Option<Note> {
     Some(Note { reason, warning: false, message })
@@ -16,7 +16,7 @@ fn warning(reason: &'static str, message: String) -> Option<Note> {
 /// What to announce once `step`, decided on `seen`, has been taken.
 pub fn note(seen: &Observation, step: &Step) -> Option<Note> {
     match step {
-        Step::Write(record, change) => written(record, change),
+        Step::Write(record, change) => relocating(seen, record, change).or_else(|| written(record, change)),
         Step::CreatePod(name, Some(_)) => normal("PodCreated", format!("Gave {name} a new Pod over its own volume")),
         Step::CorrectInPlace(name) => {
             normal("CorrectedInPlace", format!("Gave {name} the spec's image and resources in place, to keep its data"))
@@ -30,6 +30,11 @@ pub fn note(seen: &Observation, step: &Step) -> Option<Note> {
         Step::KeepVolume(name, cause) => {
             normal("VolumeKept", format!("Kept the PVC of {name} for inspection: {cause}"))
         }
+        Step::EnableDowngrade(minor) => normal("DowngradeEnabled", format!("Told etcd to lower its data to 3.{minor}")),
+        Step::CancelDowngrade => {
+            let message = "Cancelled etcd's downgrade, since a member must join or the spec does not ask for it";
+            normal("DowngradeCancelled", message.into())
+        }
         Step::AddLearner(permit) => normal("LearnerAdded", format!("Added {} to etcd as a learner", permit.member)),
         Step::Promote(permit) => {
             normal("Promoted", format!("Promoted {}, which has caught up, to voter", permit.member))
@@ -42,6 +47,13 @@ pub fn note(seen: &Observation, step: &Step) -> Option<Note> {
         Step::Remove(permit) => normal("MemberRemoved", format!("Removed {} ({}) from etcd", permit.member, permit.id)),
         _ => None,
     }
+}
+
+fn relocating(seen: &Observation, record: &Record, change: &Change) -> Option<Note> {
+    let Change::Enroll(name) = change else { return None };
+    let predecessor = seen.member(record.entry(name)?.succeeds.as_ref()?)?;
+    let why = placement::explain(predecessor, seen.relocation(predecessor)?);
+    normal("MemberAdded", format!("Adding {name} to succeed {}: {why}", predecessor.name))
 }
 
 fn written(record: &Record, change: &Change) -> Option<Note> {
@@ -72,11 +84,16 @@ fn written(record: &Record, change: &Change) -> Option<Note> {
         Change::Out { member, heal: Some((cause, why)) } => {
             warning(cause.as_str(), format!("Replacing {member}: {why}"))
         }
+        Change::Withdraw { member, why } => {
+            normal("Withdrawn", format!("Gave up {member}, which had not joined: {why}"))
+        }
         Change::Defragmented(name) => match requests::ending(record.entry(name)?.defrag.as_ref()?) {
             Ok(how) => normal("Defragmented", format!("Defragmented {name}: {how}")),
             Err(why) => warning(Reason::DefragFailed.as_str(), format!("Could not defragment {name}: {why}")),
         },
         Change::Led(_) => None,
+        Change::Lowered(minor) => normal("DataLowered", format!("Every member's data is fit for etcd 3.{minor}")),
+        Change::TakeSlot => None,
         Change::Healed(message) => normal("Healed", message.clone()),
         Change::Out { .. } | Change::Revoke(_) | Change::Release(_) | Change::Forget(_) | Change::Tidy => None,
     }

@@ -5,7 +5,11 @@ use std::{collections::BTreeMap, fmt, rc::Rc};
 use api::{Medium, SelfHeal, Span, Version};
 use fastrand::Rng;
 use jiff::Timestamp;
-use plan::{PeerUrls, Template, Wish};
+use plan::{
+    PeerUrls, Template, Wish,
+    brakes::{Brakes, Slot},
+    placement::Spreading,
+};
 
 use crate::{
     etcd::{Data, Process, Ring},
@@ -57,6 +61,8 @@ pub struct Body {
     pub sandbox: Option<Sandbox>,
     pub process: Option<Process>,
     pub last_node: Option<usize>,
+    /// The node that its `spec.moveToNode` names.
+    pub asked_to: Option<usize>,
     /// Its peer port is blocked.
     pub isolated: bool,
     /// etcd exits at each start, for no recognised cause.
@@ -102,6 +108,12 @@ impl World {
             generation: 0,
             replicas: [1, 2, 3, 3, 3, 3, 4, 5][rng.usize(..8)],
             version: Version::default(),
+            flag_obstacle: None,
+            // In every other schedule a roll takes a slot, and must get it and give it back whatever goes wrong.
+            brakes: Brakes {
+                slot: if seed.is_multiple_of(2) { Slot::Free } else { Slot::Unlimited },
+                ..Brakes::default()
+            },
             medium: if rng.u8(..3) == 0 { Medium::Memory } else { Medium::Pvc },
             storage_class: None,
             self_heal: SelfHeal {
@@ -113,12 +125,17 @@ impl World {
                 join_timeout: Span::from_secs(45),
                 keep_corrupt_volumes: rng.i32(0..2),
             },
+            spreading: Spreading { enabled: rng.bool(), after: Span::from_secs(10).0, by_zone: true },
             suspend: false,
             peer_urls: PeerUrls { tls: true, domain: "p".into() },
             founding_digest: String::new(),
             reported_cluster_id: None,
         };
-        let node = |index| plan::Node { name: format!("n{index}"), ..plan::Node::default() };
+        let node = |index: usize| plan::Node {
+            name: format!("n{index}"),
+            zone: Some(format!("z{}", index % 3)),
+            ..plan::Node::default()
+        };
         let mut api = Objects {
             spec: Rc::new(Spec { wish, template: Template::default() }),
             record: Rc::default(),

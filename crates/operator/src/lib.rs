@@ -1,8 +1,11 @@
 //! The operator: a shell that gathers facts, asks the planners in `plan`, and carries out their steps.
+//!
+//! It is a library so that the kubectl plugin can gather the same facts, through [`survey`].
 
 mod access;
 mod act;
 mod backup;
+mod brakes;
 mod cluster;
 mod conditions;
 mod context;
@@ -20,6 +23,7 @@ mod refusals;
 mod run;
 mod secret;
 mod settings;
+pub mod survey;
 mod watch;
 
 use std::{io::IsTerminal, path::PathBuf};
@@ -51,7 +55,7 @@ enum Command {
     Snapshot(backup::job::Command),
 }
 
-fn main() -> Result<()> {
+pub fn main() -> Result<()> {
     let cli = Cli::parse();
     match cli.command {
         Some(Command::Crds { out }) => return write_crds(out),
