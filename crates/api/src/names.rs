@@ -18,6 +18,9 @@ pub const MANAGED_BY_LABEL: &str = "app.kubernetes.io/managed-by";
 /// On the PVC of a replaced member that is kept for inspection. The value is the cause.
 pub const KEPT_LABEL: &str = "etcd-operator.rs/kept";
 
+/// On a Node: Kubernetes' own label for its zone.
+pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
+
 /// On a Pod: the join ticket, as etcd's `--initial-cluster` and `--initial-cluster-state`.
 pub const TICKET_LIST_ANNOTATION: &str = "etcd-operator.rs/ticket-list";
 pub const TICKET_STATE_ANNOTATION: &str = "etcd-operator.rs/ticket-state";
@@ -29,6 +32,12 @@ pub const OUTCOME_ANNOTATION: &str = "etcd-operator.rs/outcome";
 pub const BEFORE_UPGRADE_ANNOTATION: &str = "etcd-operator.rs/before-upgrade";
 /// On a Node: an RFC 3339 time before which the node's members are not replaced for being lost.
 pub const HOLD_UNTIL_ANNOTATION: &str = "etcd-operator.rs/hold-until";
+/// On a Pod: the `restartRequestedAt` that it was made with.
+pub const RESTARTED_FOR_ANNOTATION: &str = "etcd-operator.rs/restarted-for";
+/// On a PVC whose expansion the API server has refused for good.
+pub const NOT_EXPANDABLE_ANNOTATION: &str = "etcd-operator.rs/not-expandable";
+/// The ConfigMap, beside the operator's Lease, that stops it or caps its rolls.
+pub const BRAKES: &str = "etcd-operator-brakes";
 
 /// The Pod readiness gate that keeps a member out of the client Service.
 pub const READINESS_GATE: &str = "etcd-operator.rs/serving";

@@ -19,6 +19,7 @@ pub struct Clocks {
     unread_since: Option<Timestamp>,
     /// Of this cluster: the highest raft index that was seen.
     furthest: (Option<ClusterId>, Option<u64>),
+    choice_since: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -69,6 +70,12 @@ impl Clocks {
         self.unread_since =
             (seen.membership.is_none() && !seen.record.parked).then(|| self.unread_since.unwrap_or(seen.now));
         seen.unread_for = self.unread_since.map_or(Duration::ZERO, |since| seen.since(since));
+    }
+
+    /// For how long there has been a way to spread the voters.
+    pub(crate) fn time_choice(&mut self, seen: &Observation, has_choice: bool) -> Duration {
+        self.choice_since = has_choice.then(|| self.choice_since.unwrap_or(seen.now));
+        self.choice_since.map_or(Duration::ZERO, |since| seen.since(since))
     }
 
     pub(crate) fn time_faults(&mut self, seen: &mut Observation) {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use api::{Medium, Reason};
 
-use crate::{Container, Hold, Listed, Member, MemberId, Observation, Stage, Verb, majority};
+use crate::{Container, Hold, Listed, Member, MemberId, Observation, Stage, Verb, majority, upgrade::protocol};
 
 /// For how long a successor must have found no room before its predecessor makes some.
 const NO_ROOM_AFTER: Duration = Duration::from_secs(15);
@@ -130,6 +130,7 @@ pub fn may_add(seen: &Observation, target: &Member) -> Result<Permit<Add>, Hold>
     if seen.membership.iter().flat_map(|all| &all.listed).any(|listed| listed.learner) {
         return Err(Hold::new(Reason::AwaitingTurn, "another learner is joining"));
     }
+    protocol::may_join(seen)?;
     Ok(Permit(Add { member: target.name.clone(), peer_url: seen.wish.peer_urls.of(&target.name) }))
 }
 
@@ -180,7 +181,9 @@ pub fn may_remove(seen: &Observation, target: &Member, listed: &Listed) -> Resul
 fn needs_no_room(seen: &Observation, target: &Member, count: &Count) -> Result<(), Hold> {
     let homeless = seen.active().find_map(|(member, entry)| {
         let fault = seen.fault(member).filter(|fault| fault.reason == Reason::Unschedulable)?;
-        (entry.stage == Stage::Joiner && seen.ages(member).faulty >= NO_ROOM_AFTER).then_some((member, fault))
+        // One that is held to another place would not take this member's.
+        let could_move_in = entry.stage == Stage::Joiner && entry.placement.is_empty();
+        (could_move_in && seen.ages(member).faulty >= NO_ROOM_AFTER).then_some((member, fault))
     });
     let Some((successor, fault)) = homeless else {
         return Err(Hold::new(Reason::AwaitingSuccessor, "a healthy voter leaves only after its successor votes"));
@@ -191,6 +194,8 @@ fn needs_no_room(seen: &Observation, target: &Member, count: &Count) -> Result<(
         "the cluster cannot spare a voter"
     } else if target.node.as_ref().is_none_or(|node| node.lost || node.closed) {
         "this member's node cannot take it"
+    } else if seen.relocation(target).is_some() {
+        "this member is to leave its node"
     } else if target.is_outdated() && !target.is_deleted() && !crowded_out {
         "its new spec may not fit this member's node either; delete this member to try"
     } else {
@@ -320,6 +325,7 @@ pub fn may_discard_pod(seen: &Observation, target: &Member, cause: Reason) -> Op
 /// A recovery gives up the cluster, so unless it is forced, everything must agree that there is no quorum: the members
 /// that answer, and the kubelets of those that do not.
 pub fn may_abandon(seen: &Observation, is_forced: bool) -> Result<(), Hold> {
+    crate::brakes::any(seen)?;
     // A learner never stands for election, and so names its last leader for ever.
     let is_led = |member: &Member| {
         member.has_leader() == Some(true) && !seen.is_foreign(member) && !member.status().is_some_and(|it| it.learner)

@@ -49,6 +49,9 @@ pub enum Step {
     AskRecovery {
         from_snapshot: bool,
     },
+    /// To this minor version.
+    EnableDowngrade(u32),
+    CancelDowngrade,
     AddLearner(Permit<gate::Add>),
     Promote(Permit<gate::Promote>),
     MoveLeader {
@@ -93,12 +96,21 @@ pub enum Change {
         member: String,
         heal: Option<(Reason, String)>,
     },
+    /// Records as out a joiner that is in the wrong place, or in none.
+    Withdraw {
+        member: String,
+        why: String,
+    },
     Forget(String),
     /// The member's defragmentation has an outcome.
     Defragmented(String),
     /// The member leads, as it asked to.
     Led(String),
     Healed(String),
+    /// A roll begins, if the shell still has a slot to give.
+    TakeSlot,
+    /// Every voter's data is fit for this earlier minor version.
+    Lowered(u32),
     /// Nothing that a person would ask about.
     Tidy,
 }
@@ -139,9 +151,13 @@ impl Decision {
     /// The first rule that has a step wins. A rule that is held back does not stop the later ones: a member that
     /// cannot leave yet still needs its Pod.
     pub(crate) fn first<'a>(rules: impl IntoIterator<Item = &'a dyn Fn() -> Ruling>) -> Self {
+        Self::of(rules.into_iter().map(|rule| rule()))
+    }
+
+    pub(crate) fn of(rulings: impl IntoIterator<Item = Ruling>) -> Self {
         let mut hold = None;
-        for rule in rules {
-            match rule() {
+        for ruling in rulings {
+            match ruling {
                 Ok(None) => {}
                 Ok(step) => return Self { step, hold },
                 Err(refusal) => hold = hold.or(Some(refusal)),
@@ -165,12 +181,14 @@ impl Step {
     pub fn look(&self) -> Look {
         match self {
             Self::Write(_, change) => match change {
-                Change::Rebuild | Change::Claim { .. } | Change::Out { .. } => Look::Fresh,
+                Change::Rebuild | Change::Claim { .. } | Change::Out { .. } | Change::Withdraw { .. } => Look::Fresh,
                 Change::Found | Change::Refound(_) | Change::Resume | Change::Park => Look::Live,
                 Change::Sow(_) | Change::CallOff(_) | Change::TakeOver(_) => Look::Fresh,
                 Change::Restored | Change::Setback => Look::Live,
                 Change::Release(_) | Change::Forget(_) | Change::Defragmented(_) => Look::Live,
                 Change::Led(_) => Look::Fresh,
+                Change::Lowered(_) => Look::Fresh,
+                Change::TakeSlot => Look::Cached,
                 // The compare-and-swap is check enough: these rest on the record, and on facts that stay true.
                 Change::Formed | Change::Wake | Change::Enroll(_) | Change::Revoke(_) => Look::Cached,
                 Change::Healed(_) | Change::Tidy => Look::Cached,
@@ -179,6 +197,7 @@ impl Step {
             Self::AskRecovery { .. } => Look::Fresh,
             Self::Fence(_) => Look::Cached,
             Self::Defragment(_) => Look::Fresh,
+            Self::EnableDowngrade(_) | Self::CancelDowngrade => Look::Fresh,
             Self::DeletePod(permit) if permit.cause == Reason::Leaving => Look::Live,
             Self::DeletePod(_) | Self::CorrectInPlace(_) => Look::Fresh,
             Self::SetTicket(_, ticket) if ticket.is_revoked() => Look::Cached,
@@ -212,6 +231,8 @@ impl fmt::Display for Step {
             Self::Fence(name) => write!(f, "fence {name}"),
             Self::AskRecovery { from_snapshot: true } => f.write_str("ask for a recovery from a snapshot"),
             Self::AskRecovery { from_snapshot: false } => f.write_str("ask for a recovery"),
+            Self::EnableDowngrade(minor) => write!(f, "enable downgrade to 3.{minor}"),
+            Self::CancelDowngrade => f.write_str("cancel downgrade"),
             Self::AddLearner(permit) => write!(f, "add learner {}", permit.member),
             Self::Promote(permit) => write!(f, "promote {}", permit.member),
             Self::Defragment(permit) => write!(f, "defragment {}", permit.member),
@@ -242,10 +263,13 @@ impl fmt::Display for Change {
             Self::Claim { verb, member, cause, .. } => write!(f, "claim {verb:?} {member} for {cause}"),
             Self::Release(name) => write!(f, "release {name}"),
             Self::Out { member, .. } => write!(f, "record {member} out"),
+            Self::Withdraw { member, .. } => write!(f, "withdraw {member}"),
             Self::Forget(name) => write!(f, "forget {name}"),
             Self::Defragmented(name) => write!(f, "record defragmentation {name}"),
             Self::Led(name) => write!(f, "record that {name} leads"),
             Self::Healed(_) => f.write_str("finish heals"),
+            Self::TakeSlot => f.write_str("take slot"),
+            Self::Lowered(minor) => write!(f, "record data lowered to 3.{minor}"),
             Self::Tidy => f.write_str("tidy record"),
         }
     }

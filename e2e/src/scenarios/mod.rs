@@ -2,6 +2,7 @@
 
 mod auth;
 mod backup;
+mod changes;
 mod cluster_deletion;
 mod controls;
 mod crash_loop;
@@ -13,9 +14,11 @@ mod input;
 mod join;
 mod member_deletion;
 mod network_policy;
+mod nodes;
 mod operator;
 mod options;
 mod park;
+mod plugin;
 mod pod_loss;
 mod recovery;
 mod requests;
@@ -32,6 +35,7 @@ pub fn all() -> Vec<Scenario> {
     let groups = [
         auth::scenarios(),
         backup::scenarios(),
+        changes::scenarios(),
         cluster_deletion::scenarios(),
         controls::scenarios(),
         crate::chaos::scenarios(),
@@ -44,9 +48,11 @@ pub fn all() -> Vec<Scenario> {
         join::scenarios(),
         member_deletion::scenarios(),
         network_policy::scenarios(),
+        nodes::scenarios(),
         operator::scenarios(),
         options::scenarios(),
         park::scenarios(),
+        plugin::scenarios(),
         pod_loss::scenarios(),
         recovery::scenarios(),
         requests::scenarios(),

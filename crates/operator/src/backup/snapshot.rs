@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use api::{EtcdSnapshot, EtcdSnapshotStatus, Reason, Retention, SnapshotPhase, Span, condition, names};
 use jiff::Timestamp;
-use k8s_openapi::api::batch::v1::Job;
+use k8s_openapi::{api::batch::v1::Job, apimachinery::pkg::apis::meta::v1::Condition};
 use kube::{ResourceExt, runtime::controller::Action};
 use plan::{
     Hold, Note,
@@ -83,10 +83,14 @@ pub async fn reconcile(snapshot: Arc<EtcdSnapshot>, context: Arc<Context>) -> Ou
 
 /// Why the snapshot has failed or cannot go on.
 pub(super) fn trouble(snapshot: &EtcdSnapshot) -> Option<Hold> {
-    let ready = conditions::find(&snapshot.status.as_ref()?.conditions, condition::READY)?;
-    let reason = Reason::ALL.iter().copied().find(|reason| reason.as_str() == ready.reason)?;
-    let is_well = matches!(reason, Reason::TakingSnapshot | Reason::SnapshotStored);
-    (!is_well).then(|| Hold::new(reason, without_runbook(&ready.message)))
+    let said = hold(conditions::find(&snapshot.status.as_ref()?.conditions, condition::READY)?);
+    said.filter(|said| !matches!(said.reason, Reason::TakingSnapshot | Reason::SnapshotStored))
+}
+
+/// What a condition says, to be quoted in another.
+pub(super) fn hold(condition: &Condition) -> Option<Hold> {
+    let reason = Reason::ALL.iter().copied().find(|reason| reason.as_str() == condition.reason)?;
+    Some(Hold::new(reason, without_runbook(&condition.message)))
 }
 
 struct Pass<'a> {

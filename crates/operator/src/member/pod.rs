@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{
     last_good::Earlier,
-    pod_spec, pod_tls,
+    pod_spec, pod_tls, scheduling,
     template::{self, Blueprint},
 };
 use crate::{
@@ -49,6 +49,8 @@ pub async fn create(context: &Context, sight: &Sight, member: &EtcdMember, ticke
     let mut meta = metadata(cluster, member);
     let annotations = meta.annotations.get_or_insert_default();
     annotations.insert(template::ANNOTATION.into(), template::to_annotation(blueprint.template()));
+    let restart = blueprint.member.and_then(|member| member.spec.restart_requested_at.clone());
+    annotations.extend(restart.map(|request| (names::RESTARTED_FOR_ANNOTATION.into(), request)));
     annotations.extend(ticket.into_iter().flat_map(ticket_annotations));
     let Some(tls) = record.tls_setup(&name) else {
         return Err(Failure::Refused(Hold::new(Reason::Starting, "waits for the cluster's certificates")));
@@ -60,6 +62,7 @@ pub async fn create(context: &Context, sight: &Sight, member: &EtcdMember, ticke
     let is_founder = record.entry(&name).is_some_and(|entry| entry.stage == Stage::Founder);
     let token = record.founding.as_ref().filter(|_| is_founder).map(|founding| founding.token.as_str());
     let mut spec = pod_spec::build(&blueprint, &tls, &name, token, &plan::cluster::making_way(&sight.seen, &name));
+    scheduling::hold_to(&mut spec, &plan::placement::of_next_pod(&sight.seen, &name));
     if let Some(seeding) = record.seeding.as_ref().filter(|it| it.member == name && it.restored.is_none()) {
         seed_pod::equip(context, sight, (seeding, &blueprint, &tls), &mut meta, &mut spec).await?;
         return owned::create::<Pod>(&context.kubernetes, cluster, &meta, json!({"spec": spec})).await;

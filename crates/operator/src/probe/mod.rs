@@ -7,7 +7,7 @@ mod vigil;
 
 use std::{
     collections::{BTreeMap, HashMap},
-    net::IpAddr,
+    net::{IpAddr, SocketAddr},
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering},
@@ -37,6 +37,16 @@ use crate::{
     member::pod_tls,
     watch::{Caches, Key, Waker, nodes},
 };
+
+/// Where one member is dialled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Ports {
+    pub client: SocketAddr,
+    pub metrics: SocketAddr,
+}
+
+/// For a prober outside the Pods' network: the ports that lead to each Pod IP. A Pod that is not in it is not asked.
+pub type Detour = HashMap<IpAddr, Ports>;
 
 /// What one probe of all members found.
 #[derive(Default)]
@@ -109,6 +119,7 @@ pub struct Prober {
     caches: Arc<Caches>,
     waker: Arc<Waker>,
     bell: Arc<Notify>,
+    detour: Option<Arc<Detour>>,
     pace: Mutex<Pace>,
     rounds: AtomicU64,
     latest: watch::Sender<Option<Arc<Round>>>,
@@ -133,12 +144,23 @@ impl Prober {
             kubernetes,
             caches,
             waker,
+            detour: None,
             pace: Mutex::new(Pace::Troubled),
             rounds: AtomicU64::new(0),
             latest: watch::Sender::new(None),
             lines: Lines::default(),
             vigils: Mutex::default(),
         }
+    }
+
+    pub fn by_way_of(self, detour: Option<Arc<Detour>>) -> Self {
+        Self { detour, ..self }
+    }
+
+    fn ports(&self, address: IpAddr) -> Ports {
+        let own =
+            Ports { client: (address, names::CLIENT_PORT).into(), metrics: (address, names::METRICS_PORT).into() };
+        self.detour.as_ref().and_then(|detour| detour.get(&address).copied()).unwrap_or(own)
     }
 
     /// Probes until the cluster is gone.
@@ -218,6 +240,7 @@ impl Prober {
         let may_answer = !pod.is_going() && pod.ticket.is_some() && !matches!(pod.container, Container::Blocked(..));
         let address =
             raw.status.as_ref().and_then(|status| status.pod_ip.as_ref()?.parse().ok()).filter(|_| may_answer);
+        let address = address.filter(|address| self.detour.as_ref().is_none_or(|detour| detour.contains_key(address)));
         let is_learner = entry.is_some_and(|entry| {
             entry.stage == Stage::Joiner || entry.id.is_some_and(|id| before.lists_as_learner(id))
         });
@@ -225,7 +248,7 @@ impl Prober {
         let is_newcomer = is_learner && !is_settled;
         let answer = match address {
             Some(address) => {
-                let answer = self.lines.ask(&name, address, pod_tls::serves_https(raw), is_newcomer).await;
+                let answer = self.lines.ask(&name, self.ports(address), pod_tls::serves_https(raw), is_newcomer).await;
                 Some(self.with_late_reply(&run, address, answer))
             }
             None => None,
@@ -242,7 +265,7 @@ impl Prober {
     /// A member that is silent in this round is alive all the same if it has just replied to an earlier request.
     fn with_late_reply(&self, run: &(String, u32), address: IpAddr, mut answer: Answer) -> Answer {
         if answer.pulse == Some(Pulse::Silent) {
-            let begin = || Vigil::begin((address, names::METRICS_PORT).into());
+            let begin = || Vigil::begin(self.ports(address).metrics);
             if self.vigils.lock().entry(run.clone()).or_insert_with(begin).has_heard() {
                 answer.pulse = Some(Pulse::Alive(Vitals::default()));
             }

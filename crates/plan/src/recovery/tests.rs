@@ -61,6 +61,7 @@ fn recovering(medium: Medium) -> Cluster {
 #[test]
 fn a_recovery_begins_only_without_quorum_and_from_the_most_advanced_survivor() {
     let five = || voters(5).corrupt(2).corrupt(3).corrupt(4);
+    let stop = crate::Hold::new(Reason::DisruptionsStopped, "");
     let unseen = || voters(3).unreachable(1).unreachable(2);
     #[rustfmt::skip]
     let scenarios = [
@@ -84,6 +85,7 @@ fn a_recovery_begins_only_without_quorum_and_from_the_most_advanced_survivor() {
         ("nobody is left",             ruin(Medium::Pvc).corrupt(0),                  "refuse: NoSurvivor"),
         ("parked",                     voters(3).scaled_to(0).settled().after(600),   "refuse: RecoveryRefused"),
         ("suspended",                  ruin(Medium::Pvc).wish(|it| it.suspend = true), "wait: Suspended"),
+        ("the operator is stopped",    ruin(Medium::Pvc).wish(|it| it.brakes.stop = Some(stop)), "wait: DisruptionsStopped"),
         ("never formed",               unformed(3),                                   "refuse: RecoveryRefused"),
     ];
     for (story, cluster, expected) in scenarios {

@@ -3,7 +3,10 @@
 use std::{fmt, rc::Rc};
 
 use api::Medium;
-use plan::{Change, ClusterId, Container, Member, Object, Observation, Step, Ticket, Volume};
+use plan::{
+    Change, ClusterId, Container, Member, Object, Observation, Step, Ticket, Volume,
+    placement::{self, Placement},
+};
 
 use crate::{
     membership::Reply,
@@ -41,6 +44,8 @@ pub struct Act {
     earlier: Option<plan::Template>,
     /// The cluster and the leader that requests to etcd go to.
     leader: Option<(u64, u64)>,
+    /// Of the Pod that it creates.
+    placement: Placement,
 }
 
 impl Act {
@@ -51,13 +56,17 @@ impl Act {
         };
         let ends_unstarted_pod = matches!(&effect, Effect::Step(Step::DeletePod(permit))
             if observation.member(&permit.member).is_some_and(is_unstarted));
+        let placement = match &effect {
+            Effect::Step(Step::CreatePod(name, _)) => placement::of_next_pod(observation, name),
+            _ => Placement::default(),
+        };
         let earlier = match &effect {
             Effect::Step(Step::CreatePod(name, _)) => {
                 observation.member(name).and_then(|it| plan::member::last_good::to_return_to(observation, it))
             }
             _ => None,
         };
-        Self { effect, seen: seen.clone(), looked_at, ends_unstarted_pod, earlier, leader }
+        Self { effect, seen: seen.clone(), looked_at, ends_unstarted_pod, earlier, leader, placement }
     }
 }
 
@@ -103,6 +112,13 @@ impl World {
             Step::Fence(_) => "fenced Pods",
             Step::AskRecovery { .. } => "automatic recoveries",
             Step::DeletePod(permit) if permit.cause == api::Reason::Recovering => "stopped survivors",
+            Step::Write(record, Change::Enroll(name)) => match record.entry(name).and_then(|it| it.relocation) {
+                Some(api::Reason::Draining) => "successors for a drain",
+                Some(api::Reason::Moving) => "successors for a move",
+                Some(_) => "successors to spread",
+                None => return,
+            },
+            Step::Write(_, Change::Withdraw { .. }) => "misplaced joiners",
             Step::Promote(_) => "promotions",
             Step::Remove(_) => "removals",
             Step::DeletePod(permit) if permit.cause == api::Reason::Rolling => "restarts",
@@ -176,7 +192,7 @@ impl World {
             }
             Step::CreatePod(name, _) if self.api.pods.contains_key(&serial(name)) => return Err(EXISTS),
             Step::CreatePod(name, ticket) => {
-                let mut pod = new_pod(&act.seen, name, unique, ticket.clone());
+                let mut pod = new_pod(&act.seen, name, unique, ticket.clone(), act.placement.clone());
                 pod.state.template = act.earlier.unwrap_or(pod.state.template);
                 Rc::make_mut(&mut self.api.pods).insert(serial(name), pod);
             }
@@ -199,6 +215,7 @@ impl World {
                 });
             }
             Step::DeletePod(permit) => self.delete_pod(self.same_pod(act, serial(&permit.member))?),
+            Step::EnableDowngrade(_) | Step::CancelDowngrade => unreachable!("the model has one version"),
             Step::AddLearner(permit) => {
                 self.reconfigure(self.asked(act)?, |it, _| it.add(unique, serial(&permit.member), true))?;
             }
@@ -236,7 +253,7 @@ impl World {
     }
 }
 
-fn new_pod(seen: &Objects, name: &str, uid: u64, ticket: Option<Ticket>) -> Pod {
+fn new_pod(seen: &Objects, name: &str, uid: u64, ticket: Option<Ticket>, placement: Placement) -> Pod {
     let record = seen.record();
     let seeding = record.and_then(|it| it.seeding.as_ref()).filter(|it| it.member == name && it.restored.is_none());
     Pod {
@@ -246,6 +263,7 @@ fn new_pod(seen: &Objects, name: &str, uid: u64, ticket: Option<Ticket>) -> Pod 
         medium: record.and_then(|it| it.entry(name)).map_or(Medium::Pvc, |entry| entry.medium),
         token: record.and_then(|it| it.founding.as_ref()).map(|it| it.token.clone()).unwrap_or_default(),
         node: None,
+        placement,
         state: plan::Pod {
             uid: uid.to_string(),
             template: plan::Template {
@@ -255,7 +273,7 @@ fn new_pod(seen: &Objects, name: &str, uid: u64, ticket: Option<Ticket>) -> Pod 
             restoring: seeding.map(|_| plan::recovery::Restoring::Running),
             ticket,
             published: false,
-            taken_up: true,
+            taken_up: false,
             terminating: None,
             failed: false,
             ready: false,

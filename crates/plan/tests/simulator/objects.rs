@@ -60,6 +60,7 @@ pub struct Pod {
     /// It has lost the label by which the Services and the operator select it.
     pub is_fenced: bool,
     pub node: Option<usize>,
+    pub placement: plan::placement::Placement,
     pub state: plan::Pod,
 }
 

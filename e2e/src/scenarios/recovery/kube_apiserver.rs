@@ -19,6 +19,7 @@ use crate::{
     faults::Damage,
     harness::{Ctx, eventually},
     scenarios::{
+        backup::snapshots::plugin,
         support::target,
         tls::kube_apiserver::{Mount, Tenant, flags},
     },
@@ -67,11 +68,11 @@ pub async fn run(ctx: Ctx) -> Result<()> {
         cluster.destroy(&[leader, followers[1].clone()], Damage::Emptied).await?;
         cluster.reports(AVAILABLE, "False", Reason::QuorumLost).await?;
 
-        let plan = ctx.plugin(&["recover", "demo", "--dry-run"]).await?;
+        let plan = plugin(&ctx, &["recover", "demo", "--dry-run"]).await?;
         ensure!(plan.contains(&format!("the volume of {survivor}")) && plan.contains("Any write after"), "{plan}");
         ensure!(ctx.list::<EtcdRecovery>("").await?.is_empty(), "the dry run has left an EtcdRecovery");
         ensure!(cluster.member_names().await? == old, "the dry run has changed the members");
-        ctx.plugin(&["recover", "demo", "--yes"]).await?;
+        plugin(&ctx, &["recover", "demo", "--yes"]).await?;
         let recovery = ctx.list::<EtcdRecovery>("").await?.pop().context("there is no EtcdRecovery")?;
         let status = cluster.recovered_by(&recovery.name_any(), &before).await?;
 
