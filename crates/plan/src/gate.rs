@@ -181,6 +181,10 @@ fn needs_no_room(seen: &Observation, target: &Member, count: &Count) -> Result<(
         (entry.stage == Stage::Joiner && seen.ages(member).faulty >= NO_ROOM_AFTER).then_some((member, fault))
     });
     let Some((successor, fault)) = homeless else {
+        if count.healthy < count.voters {
+            let message = format!("only {} healthy voters would remain, fewer than spec.replicas", count.others);
+            return Err(with_remedy(seen, target, Hold::new(Reason::AwaitingSuccessor, message)));
+        }
         return Err(Hold::new(Reason::AwaitingSuccessor, "a healthy voter leaves only after its successor votes"));
     };
     // A successor with a new spec may fit nowhere at all, unless it is only its fellows that keep it out.

@@ -199,6 +199,7 @@ fn a_refusal_says_what_would_allow_the_step() {
     let scenarios = [
         (voters(3).paused(2).settled().paused(1),     "resume demo-2"),
         (voters(3).down(2).asks_defrag(1),            "bring back demo-2"),
+        (voters(5).down(2).goes_first(1).scaled_to(4), "fewer than spec.replicas; bring back demo-2"),
         (voters(2).paused(1),                         "raise spec.replicas"),
         (voters(3).in_memory().paused(1),             "set spec.paused to false"),
         (voters(5).down(2).asks_restart(1),           "demo-2 has to be ready first"),

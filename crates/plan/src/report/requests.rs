@@ -38,7 +38,7 @@ pub fn requests(seen: &Observation, member: &Member, hold: Option<&Hold>, before
     Requests {
         restart: tell(&requested.restart, &before.restart, &|entry, _| restart(seen, member, entry, hold)),
         defrag: tell(&requested.defrag, &before.defrag, &|entry, value| defragment(seen, member, entry, value, hold)),
-        leader: tell(&requested.leader, &before.leader, &|entry, value| leadership(seen, member, entry, value)),
+        leader: tell(&requested.leader, &before.leader, &|entry, value| leadership(seen, member, entry, value, hold)),
         ..before.clone()
     }
 }
@@ -87,16 +87,21 @@ fn defragment(seen: &Observation, member: &Member, entry: &Entry, value: &str, h
     match defrag::answer_to(entry, value).map(ending) {
         Some(Ok(how)) => Progress::Done(how),
         Some(Err(why)) => Progress::Failed(Hold::new(Reason::DefragFailed, why)),
-        None if defrag::claim(seen, member).is_some() => Progress::Running(RUNNING.into()),
+        None if defrag::claim(seen, member).is_some() => {
+            Progress::running_unless(defrag::defragment(seen, member, entry).err(), RUNNING)
+        }
         None => Progress::running_unless(defrag::defragment(seen, member, entry).err().or(hold.cloned()), RUNNING),
     }
 }
 
-fn leadership(seen: &Observation, member: &Member, entry: &Entry, value: &str) -> Progress {
+fn leadership(seen: &Observation, member: &Member, entry: &Entry, value: &str, hold: Option<&Hold>) -> Progress {
     if entry.led_for.as_deref() == Some(value) {
         return Progress::Done("it became the leader".into());
     }
-    Progress::running_unless(lead::lead(seen, member, entry).err(), "leadership is being handed to it")
+    Progress::running_unless(
+        lead::lead(seen, member, entry).err().or(hold.cloned()),
+        "leadership is being handed to it",
+    )
 }
 
 /// What a defragmentation achieved, or why it failed.
