@@ -89,8 +89,8 @@ spec:
                 type: string
               moveToNode:
                 description: >-
-                  The name of a node to move to. A member that cannot take its data there gets a
-                  successor on that node.
+                  The name of a node to move to, once. A successor joins on that node, and then
+                  this member leaves.
                 maxLength: 253
                 minLength: 1
                 nullable: true

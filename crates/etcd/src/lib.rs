@@ -3,6 +3,7 @@
 mod alarm;
 mod auth;
 mod connection;
+mod downgrade;
 mod metrics_port;
 
 pub use alarm::Alarm;

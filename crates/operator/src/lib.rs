@@ -4,6 +4,7 @@
 
 mod access;
 mod act;
+mod brakes;
 mod cluster;
 mod conditions;
 mod context;

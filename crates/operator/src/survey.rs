@@ -58,7 +58,7 @@ impl Inventory {
     pub async fn read(client: &Client, namespace: &str, name: &str) -> Result<Self> {
         let key = Key { namespace: namespace.into(), name: name.into() };
         let once = Arc::new(Once { client: client.clone(), key, unread: Default::default() });
-        let watches = watch::fill(client, Some(once.clone()));
+        let watches = watch::fill(client, client.default_namespace(), Some(once.clone()));
         watches.tasks.join_all().await;
         let mut unread = std::mem::take(&mut *once.unread.lock());
         if let Some(index) = ESSENTIAL.iter().find_map(|kind| unread.iter().position(|(it, _)| it == kind)) {

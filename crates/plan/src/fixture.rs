@@ -4,7 +4,9 @@
 //! describe a minority that has a leader.
 
 mod faults;
+mod nodes;
 mod play;
+mod versions;
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -13,7 +15,8 @@ use jiff::Timestamp;
 
 use crate::{
     Answer, Budget, Clocks, ClusterId, Container, Entry, Facts, Listed, Member, MemberId, Node, Object, Observation,
-    PeerUrls, Pod, Record, Stage, Status, Template, Ticket, Volume, Wish, budget, cluster, member,
+    PeerUrls, Pod, Record, Stage, Status, Template, Ticket, Volume, Wish, brakes::Brakes, budget, cluster, member,
+    placement::Spreading,
 };
 
 const CLUSTER_ID: ClusterId = ClusterId(0xc1);
@@ -31,6 +34,10 @@ pub struct Cluster {
     hidden: BTreeSet<String>,
     clocks: Clocks,
     pods_made: u32,
+    /// Empty unless a test lays out the nodes. Each member then has one of its own.
+    layout: nodes::Layout,
+    /// Absent unless the test is about versions.
+    versions: Option<versions::Versions>,
 }
 
 pub fn name(serial: u32) -> String {
@@ -50,10 +57,13 @@ pub fn unformed(replicas: usize) -> Cluster {
         generation: 1,
         replicas,
         version: Version::default(),
+        flag_obstacle: None,
         medium: Medium::Pvc,
         storage_class: None,
         self_heal: SelfHeal::default(),
+        spreading: Spreading { enabled: true, after: Duration::from_secs(60), by_zone: true },
         suspend: false,
+        brakes: Brakes::default(),
         peer_urls: PeerUrls { tls: true, domain: "demo-peers.shop.svc".into() },
         founding_digest: "first".into(),
         reported_cluster_id: None,
@@ -66,6 +76,8 @@ pub fn unformed(replicas: usize) -> Cluster {
         hidden: BTreeSet::new(),
         clocks: Clocks::default(),
         pods_made: 0,
+        layout: nodes::Layout::default(),
+        versions: None,
     }
 }
 
@@ -278,7 +290,8 @@ impl Cluster {
         let leader = live.iter().find(|id| **id == self.leader).or(live.first()).filter(|_| self.has_quorum());
         let mut facts = self.facts.clone();
         for member in &mut facts.members {
-            member.wanted = self.wanted;
+            member.wanted = self.wanted();
+            self.layout.describe(member);
             let status = member.answer.as_mut().and_then(|answer| answer.status.as_mut());
             let mut probe_passes = self.hidden.contains(&member.name) && leader.is_some();
             if let Some(status) = status {
@@ -296,6 +309,7 @@ impl Cluster {
             }
             pod.ready = pod.probe_passes() && pod.serving.is_some();
         }
+        self.show_versions(&mut facts);
         facts
     }
 
@@ -317,7 +331,7 @@ impl Cluster {
         self.pods_made += 1;
         let pod = Pod {
             uid: format!("pod-{}", self.pods_made),
-            template: self.wanted,
+            template: self.wanted(),
             ticket: None,
             published: true,
             taken_up: true,
@@ -332,6 +346,7 @@ impl Cluster {
         let member = self.named(name);
         member.pod = Some(pod);
         member.node.get_or_insert(Node { name: format!("node-of-{name}"), ..Node::default() });
+        self.schedule(name);
     }
 
     fn give_ticket(&mut self, name: &str, ticket: Ticket) {
@@ -352,6 +367,8 @@ impl Cluster {
             in_step: true,
             listed: None,
             version: Version::default().to_string(),
+            storage_minor: None,
+            downgrade_to: None,
             db_size: 1 << 20,
             db_in_use: 1 << 19,
         };

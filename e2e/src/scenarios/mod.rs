@@ -1,6 +1,7 @@
 //! Black-box scenarios: each acts as a user or causes a real fault, and judges by what Kubernetes and etcd show.
 
 mod auth;
+mod changes;
 mod cluster_deletion;
 mod controls;
 mod crash_loop;
@@ -12,6 +13,7 @@ mod input;
 mod join;
 mod member_deletion;
 mod network_policy;
+mod nodes;
 mod operator;
 mod options;
 mod park;
@@ -30,6 +32,7 @@ use crate::harness::Scenario;
 pub fn all() -> Vec<Scenario> {
     let groups = [
         auth::scenarios(),
+        changes::scenarios(),
         cluster_deletion::scenarios(),
         controls::scenarios(),
         crate::chaos::scenarios(),
@@ -42,6 +45,7 @@ pub fn all() -> Vec<Scenario> {
         join::scenarios(),
         member_deletion::scenarios(),
         network_policy::scenarios(),
+        nodes::scenarios(),
         operator::scenarios(),
         options::scenarios(),
         park::scenarios(),

@@ -8,10 +8,10 @@ use k8s_openapi::api::{
     core::v1::{PersistentVolumeClaim, Pod},
     policy::v1::PodDisruptionBudget,
 };
-use kube::{ResourceExt, runtime::reflector::ObjectRef};
-use plan::{Budget, Facts, Member, Node, Object, PeerUrls, Requested, Template, Volume, Wish};
+use kube::ResourceExt;
+use plan::{Budget, Facts, Member, Object, PeerUrls, Requested, Template, Volume, Wish, brakes::Brakes};
 
-use super::{Objects, pod};
+use super::{Objects, places, pod};
 use crate::{
     context::{Context, Memory},
     kubernetes::Outcome,
@@ -55,10 +55,11 @@ pub fn gather(context: &Context, objects: &Objects, memory: &Memory, round: &Rou
             .or_else(|| volume?.annotations().get("volume.kubernetes.io/selected-node").cloned());
         let blueprint = Blueprint::new(&context.settings, objects, record.as_ref(), &name);
         Member {
-            object: object.map(|object| read_object(object, cluster, pod.as_ref())),
+            object: object.map(|object| read_object(object, cluster, raw_pod)),
             wanted: Template { tls, ..memory.templates.get(&name, &blueprint) },
             volume: volume.map(|volume| read_volume(volume, cluster)),
-            node: node.map(|name| read_node(context, name)),
+            node: node.map(|name| places::read_node(&context.caches, name, &blueprint)),
+            places: Default::default(),
             answer: heard.and_then(|heard| heard.answer.clone()),
             lookups_fail: heard.is_some_and(|heard| heard.findings.lookups_fail),
             capacity: capacity(raw_pod, volume),
@@ -67,11 +68,13 @@ pub fn gather(context: &Context, objects: &Objects, memory: &Memory, round: &Rou
             name,
         }
     });
-    let members = members.collect();
+    let mut members: Vec<_> = members.collect();
+    places::survey(context, objects, record.as_ref(), &mut members);
     let is_founding = record.as_ref().is_none_or(|record| !record.is_formed() || record.retired);
     let founding_digest =
         if is_founding { template::founding_digest(&context.settings, objects) } else { String::new() };
     let mut wish = read_wish(objects, now, founding_digest);
+    (wish.brakes.stop, wish.brakes.slot) = context.caches.brakes.of(&objects.key);
     if let Some(record) = record.as_ref().filter(|_| !is_founding) {
         wish.peer_urls.tls = record.peer_tls;
     }
@@ -87,10 +90,13 @@ fn read_wish(objects: &Objects, now: Timestamp, founding_digest: String) -> Wish
         generation: cluster.metadata.generation.unwrap_or_default(),
         replicas: spec.replicas.try_into().unwrap_or_default(),
         version: spec.version.clone(),
+        flag_obstacle: plan::upgrade::flags::obstacle(spec),
         medium: spec.storage.medium,
         storage_class: spec.storage.storage_class_name.clone(),
         self_heal: spec.self_heal.clone(),
+        spreading: places::read_spreading(spec),
         suspend: spec.suspend,
+        brakes: Brakes { window: spec.maintenance_window.clone(), ..Brakes::default() },
         peer_urls: PeerUrls {
             tls: spec.tls.peer.mode != TlsMode::Disabled,
             domain: format!("{}.{}.svc", names::peer_service(&key.name), key.namespace),
@@ -100,8 +106,8 @@ fn read_wish(objects: &Objects, now: Timestamp, founding_digest: String) -> Wish
     }
 }
 
-fn read_object(member: &EtcdMember, cluster: &EtcdCluster, pod: Option<&plan::Pod>) -> Object {
-    let of_this_pod = member.status.as_ref().filter(|status| status.pod_uid.as_ref() == pod.map(|pod| &pod.uid));
+fn read_object(member: &EtcdMember, cluster: &EtcdCluster, pod: Option<&Pod>) -> Object {
+    let of_this_pod = member.status.as_ref().filter(|status| status.pod_uid == pod.and_then(Pod::uid));
     Object {
         owned: member.owner_references().iter().any(|owner| Some(&owner.uid) == cluster.metadata.uid.as_ref()),
         leftover: owned::is_leftover(&member.metadata, cluster),
@@ -114,6 +120,12 @@ fn read_object(member: &EtcdMember, cluster: &EtcdCluster, pod: Option<&plan::Po
             defrag: member.spec.defrag_requested_at.clone(),
             leader: member.spec.leader_requested_at.clone(),
         },
+        awaits_restart: member
+            .spec
+            .restart_requested_at
+            .as_ref()
+            .zip(pod)
+            .is_some_and(|(request, pod)| pod.annotations().get(names::RESTARTED_FOR_ANNOTATION) != Some(request)),
         last_good: member
             .status
             .as_ref()
@@ -140,21 +152,7 @@ fn read_volume(claim: &PersistentVolumeClaim, cluster: &EtcdCluster) -> Volume {
         terminating: claim.metadata.deletion_timestamp.is_some() || owned::is_leftover(&claim.metadata, cluster),
         lost: claim.status.as_ref().is_some_and(|status| status.phase.as_deref() == Some("Lost")),
         kept: claim.labels().contains_key(names::KEPT_LABEL),
-    }
-}
-
-fn read_node(context: &Context, name: String) -> Node {
-    let Some(node) = context.caches.nodes.get(&ObjectRef::new(&name)) else {
-        return Node { name, lost: true, closed: true, ..Node::default() };
-    };
-    // A hold that cannot be read was still meant as one.
-    let hold = node.annotations().get(names::HOLD_UNTIL_ANNOTATION).map(|text| text.parse().unwrap_or(Timestamp::MAX));
-    Node {
-        name,
-        lost: !nodes::is_ready(&node),
-        closed: nodes::is_cordoned(&node) || node.metadata.deletion_timestamp.is_some(),
-        zone: node.labels().get("topology.kubernetes.io/zone").cloned(),
-        hold_until: hold,
+        growth: crate::member::volume::growth(claim, cluster.spec.storage.size.bytes()),
     }
 }
 

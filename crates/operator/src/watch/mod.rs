@@ -1,5 +1,5 @@
-//! The watches. Only objects that carry our labels are listed or kept, apart from Nodes, our own resources, and
-//! the Secrets that a cluster names.
+//! The watches. Only objects that carry our labels are listed or kept, apart from Nodes, PersistentVolumes,
+//! our own resources, the operator's brakes, and the Secrets that a cluster names.
 
 mod cache;
 pub mod named;
@@ -18,7 +18,7 @@ use futures::{
     channel::mpsc::{self, UnboundedReceiver},
 };
 use k8s_openapi::api::{
-    core::v1::{ConfigMap, Node, PersistentVolumeClaim, Pod, Secret, Service},
+    core::v1::{ConfigMap, Node, PersistentVolume, PersistentVolumeClaim, Pod, Secret, Service},
     discovery::v1::EndpointSlice,
     networking::v1::NetworkPolicy,
     policy::v1::PodDisruptionBudget,
@@ -31,9 +31,12 @@ use kube::{
         watcher::{self, Event},
     },
 };
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use tokio::task::JoinSet;
 pub use waker::Waker;
+
+use crate::brakes::FleetBrakes;
 
 /// Names a cluster.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -73,9 +76,14 @@ pub struct Caches {
     /// Of the headless Services only.
     pub slices: Cache<EndpointSlice, Key>,
     pub nodes: Store<Node>,
+    pub persistent_volumes: Store<PersistentVolume>,
     pub policies: Cache<NetworkPolicy, Key>,
     pub users: Cache<EtcdUser, Key>,
     pub user_secrets: Store<Secret>,
+    brakes_map: Store<ConfigMap>,
+    pub brakes: FleetBrakes,
+    /// Several tasks copy from the stores to `brakes`, and an earlier reading must not overwrite a later one.
+    copying: Mutex<()>,
 }
 
 impl Caches {
@@ -96,10 +104,31 @@ impl Caches {
             budgets.wait_until_ready(),
             slices.wait_until_ready(),
             self.nodes.wait_until_ready(),
+            self.persistent_volumes.wait_until_ready(),
             policies.wait_until_ready(),
             users.wait_until_ready(),
             self.user_secrets.wait_until_ready(),
+            self.brakes_map.wait_until_ready(),
         );
+        // A store is ready a moment before its follower has been told.
+        self.follow_brakes();
+        for cluster in clusters.state() {
+            self.follow_slot(&Key::of_cluster(&cluster));
+        }
+    }
+
+    fn follow_brakes(&self) -> bool {
+        let _alone = self.copying.lock();
+        self.brakes.configure(self.brakes_map.state().first().map(AsRef::as_ref))
+    }
+
+    /// Returns the clusters whose turn it now is to roll.
+    fn follow_slot(&self, key: &Key) -> Vec<Key> {
+        let _alone = self.copying.lock();
+        if self.clusters.get(&key.namespace, &key.name).is_none() {
+            return [self.brakes.follow(key, None), self.brakes.set_waiting(key, false)].concat();
+        }
+        self.brakes.follow(key, self.records.get(&key.namespace, &names::record(&key.name)).as_deref())
     }
 }
 
@@ -120,19 +149,22 @@ fn labelled<K: Cached>() -> (Cache<K, Key>, Writer<K>) {
     (Cache::new(store, Key::of_labelled), writer)
 }
 
-pub fn start(client: &Client) -> Watches {
-    fill(client, None)
+/// `namespace` is that of the operator's brakes.
+pub fn start(client: &Client, namespace: &str) -> Watches {
+    fill(client, namespace, None)
 }
 
 /// With `once`, nothing is watched: each task lists what one cluster needs, and ends.
-pub fn fill(client: &Client, once: Option<Arc<once::Once>>) -> Watches {
+pub fn fill(client: &Client, namespace: &str, once: Option<Arc<once::Once>>) -> Watches {
     let ((clusters, cluster_writer), (members, member_writer)) = (reflector::store(), reflector::store());
     let ((pods, pod_writer), (volumes, volume_writer), (records, record_writer)) = (labelled(), labelled(), labelled());
     let ((secrets, secret_writer), (services, service_writer)) = (labelled(), labelled());
     let ((budgets, budget_writer), (slices, slice_writer)) = (labelled(), labelled());
     let (nodes, node_writer) = reflector::store();
+    let (persistent_volumes, persistent_volume_writer) = reflector::store();
     let ((users, user_writer), (user_secrets, user_secret_writer)) = (reflector::store(), reflector::store());
     let (policies, policy_writer) = labelled();
+    let (brakes_map, brakes_writer) = reflector::store();
     let caches = Arc::new(Caches {
         clusters: Cache::new(clusters, |cluster| Some(Key::of_cluster(cluster))),
         members: Cache::new(members, |member| Some(Key::of_member(member))),
@@ -145,9 +177,13 @@ pub fn fill(client: &Client, once: Option<Arc<once::Once>>) -> Watches {
         budgets,
         slices,
         nodes,
+        persistent_volumes,
         policies,
         users: Cache::new(users, |user| Some(Key::of_user(user))),
         user_secrets,
+        brakes_map,
+        brakes: FleetBrakes::default(),
+        copying: Mutex::default(),
     });
     let ((wake_cluster, clusters), (wake_member, members)) = (mpsc::unbounded(), mpsc::unbounded());
     let ((wake_access, access), (wake_user, users)) = (mpsc::unbounded(), mpsc::unbounded());
@@ -168,18 +204,21 @@ pub fn fill(client: &Client, once: Option<Arc<once::Once>>) -> Watches {
     all.lenient(member_writer, readable::member, on_member);
     all.typed(&ours, pod_writer, identity, on_pod);
     all.typed(&ours, volume_writer, identity, |it, event, _| wake(it, it.caches.volumes.follow(event)));
-    all.typed(&ours, record_writer, identity, |it, event, _| wake(it, it.caches.records.follow(event)));
+    all.typed(&ours, record_writer, identity, on_record);
     all.typed(&ours, secret_writer, identity, |it, event, _| wake_and_probe(it, it.caches.secrets.follow(event)));
     all.typed(&ours, service_writer, identity, |it, event, _| wake(it, it.caches.services.follow(event)));
     all.typed(&ours, budget_writer, identity, |it, event, _| wake(it, it.caches.budgets.follow(event)));
     all.typed(&headless, slice_writer, identity, |it, event, _| wake(it, it.caches.slices.follow(event)));
     all.typed("", node_writer, nodes::slim, on_node);
+    all.typed("", persistent_volume_writer, nodes::slim_volume, |_, _, _| ());
     all.typed(&ours, policy_writer, identity, |it, event, _| wake(it, it.caches.policies.follow(event)));
     all.lenient(user_writer, readable::user, |it, event, _| {
         it.caches.users.follow(event).iter().for_each(|key| it.users(key))
     });
     let of_users = format!("{}={},{}", names::MANAGED_BY_LABEL, names::MANAGER, names::USER_LABEL);
     all.typed(&of_users, user_secret_writer, identity, on_user_secret);
+    let by_name = watcher::Config::default().fields(&format!("metadata.name={}", names::BRAKES));
+    all.spawn(Api::namespaced(client.clone(), namespace), by_name, brakes_writer, identity, on_brakes);
     Watches { caches, waker, clusters, members, access, users, tasks: all.tasks }
 }
 
@@ -195,7 +234,24 @@ fn wake_and_probe(waker: &Waker, keys: Vec<Key>) {
 fn on_cluster(waker: &Waker, event: &Event<EtcdCluster>, _: Option<&EtcdCluster>) {
     let keys = waker.caches.clusters.follow(event);
     keys.iter().for_each(|key| waker.users(key));
+    follow_slots(waker, &keys);
     wake_and_probe(waker, keys);
+}
+
+fn on_record(waker: &Waker, event: &Event<ConfigMap>, _: Option<&ConfigMap>) {
+    let keys = waker.caches.records.follow(event);
+    follow_slots(waker, &keys);
+    wake(waker, keys);
+}
+
+fn follow_slots(waker: &Waker, keys: &[Key]) {
+    keys.iter().flat_map(|key| waker.caches.follow_slot(key)).for_each(|next| waker.cluster(&next));
+}
+
+fn on_brakes(waker: &Waker, _: &Event<ConfigMap>, _: Option<&ConfigMap>) {
+    if waker.caches.follow_brakes() {
+        waker.caches.clusters.store().state().iter().for_each(|it| waker.all_of(&Key::of_cluster(it)));
+    }
 }
 
 fn on_user_secret(waker: &Waker, event: &Event<Secret>, _: Option<&Secret>) {
@@ -246,9 +302,10 @@ fn on_node(waker: &Waker, event: &Event<Node>, before: Option<&Node>) {
         }
         _ => return,
     };
-    for (key, member) in nodes::members_of(&waker.caches.pods_by_node.of(&node.name_any())) {
-        waker.member(&key, &member);
-    }
+    let hosted = nodes::members_of(&waker.caches.pods_by_node.of(&node.name_any())).into_iter().map(|(key, _)| key);
+    let clusters = waker.caches.clusters.store().state();
+    let looking = clusters.iter().filter(|it| nodes::is_looking_for_room(it)).map(|it| Key::of_cluster(it));
+    hosted.chain(looking).for_each(|key| waker.all_of(&key));
 }
 
 /// Is told of an event once the store has taken it, with the object as it was before.
@@ -269,17 +326,18 @@ impl Starter {
         read: fn(K) -> K,
         follow: Follower<K>,
     ) {
-        self.spawn(Api::all(self.client.clone()), labels, writer, read, follow);
+        self.spawn(Api::all(self.client.clone()), watcher::Config::default().labels(labels), writer, read, follow);
     }
 
     fn lenient<K: Cached>(&mut self, writer: Writer<K>, read: fn(DynamicObject) -> K, follow: Follower<K>) {
-        self.spawn(Api::all_with(self.client.clone(), &ApiResource::erase::<K>(&())), "", writer, read, follow);
+        let api = Api::all_with(self.client.clone(), &ApiResource::erase::<K>(&()));
+        self.spawn(api, watcher::Config::default(), writer, read, follow);
     }
 
     fn spawn<R, K: Cached>(
         &mut self,
         api: Api<R>,
-        labels: &str,
+        config: watcher::Config,
         mut writer: Writer<K>,
         read: fn(R) -> K,
         follow: Follower<K>,
@@ -287,7 +345,6 @@ impl Starter {
         R: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
     {
         let (waker, store) = (self.waker.clone(), writer.as_reader());
-        let config = watcher::Config::default().labels(labels);
         let mut events = match self.once.clone() {
             Some(once) => once.events::<K, R>(config).map(Ok).boxed(),
             None => watcher::watcher(api, config).boxed(),
