@@ -11,6 +11,7 @@ use kube::{Client, ResourceExt};
 use plan::{Clocks, Hold, Observation};
 
 use crate::{
+    conditions,
     context::{Context, Memory},
     kubernetes::Failure,
     look::facts,
@@ -50,6 +51,8 @@ pub struct Survey {
     probed_at: Timestamp,
     /// Nodes could be read.
     pub has_nodes: bool,
+    /// The operator's stop as the cluster's status tells it, if the brakes could not be read.
+    reported_stop: Option<Hold>,
     pub objects: Objects,
 }
 
@@ -81,8 +84,10 @@ impl Inventory {
         let (context, objects) = (Arc::new(self.context), self.objects);
         let memory = context.memory(&objects.cluster);
         let round = memory.prober.probe(&objects).await;
+        let lacks_brakes = self.unread.iter().any(|(what, _)| what.ends_with(names::BRAKES));
+        let reported_stop = reported_stop(&objects).filter(|_| lacks_brakes);
         let has_nodes = self.unread.iter().all(|(kind, _)| kind != "Node");
-        Survey { context, memory, round, probed_at: Timestamp::now(), has_nodes, objects }
+        Survey { context, memory, round, probed_at: Timestamp::now(), has_nodes, reported_stop, objects }
     }
 }
 
@@ -109,6 +114,7 @@ impl Survey {
     fn observe_objects(&self, objects: &Objects) -> Result<Observation> {
         let mut facts = facts::gather(&self.context, objects, &self.memory, &self.round)?;
         facts.now = self.probed_at;
+        facts.wish.brakes.stop = facts.wish.brakes.stop.take().or_else(|| self.reported_stop.clone());
         // A Node that may not be read is not a deleted one.
         for node in facts.members.iter_mut().filter_map(|member| member.node.as_mut()).filter(|_| !self.has_nodes) {
             *node = plan::Node { name: node.name.clone(), ..Default::default() };
@@ -120,6 +126,13 @@ impl Survey {
     pub fn connection(&self, member: &str) -> Result<etcd::Connection> {
         self.memory.prober.connection(member)
     }
+}
+
+fn reported_stop(objects: &Objects) -> Option<Hold> {
+    let said = conditions::find(&objects.cluster.status.as_ref()?.conditions, api::condition::PROGRESSING)?;
+    let reason =
+        [Reason::DisruptionsStopped, Reason::BrakesUnreadable].into_iter().find(|it| it.as_str() == said.reason)?;
+    Some(Hold::new(reason, plan::report::without_runbook(&said.message)))
 }
 
 /// The operator's mirror and pull Secrets are part of every Pod's template, and its flags may not be ours to read. So

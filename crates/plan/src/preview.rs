@@ -2,7 +2,7 @@
 
 use api::Reason;
 
-use crate::{Change, Hold, Observation, Step, cluster, gate, member, report};
+use crate::{Change, Hold, Observation, Step, brakes, cluster, gate, member, report};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Preview {
@@ -31,8 +31,9 @@ pub fn preview(before: &Observation, after: &Observation, name: &str) -> Preview
         whole.step.as_ref().filter(|step| matches!(step, Step::Write(_, Change::Enroll(_))) && whole != whole_before);
     let needs_successor = own.hold.as_ref().map_or(enrolment.is_some(), |it| it.reason == Reason::AwaitingSuccessor);
     let successors_hold = after.member(name).filter(|_| needs_successor).and_then(|it| gate::may_add(after, it).err());
+    let removals_hold = brakes::any(after).err().filter(|_| needs_successor).map(|hold| hold.of("remove it"));
     let clusters_hold = whole.hold.clone().filter(|_| whole.hold != whole_before.hold);
-    match (successors_hold.map(|hold| hold.of("add its successor")).or(clusters_hold), enrolment) {
+    match (successors_hold.map(|hold| hold.of("add its successor")).or(removals_hold).or(clusters_hold), enrolment) {
         (None, Some(step)) if needs_successor => starts(step),
         (hold, _) => hold.or(own.hold).map_or(Preview::Idle, held),
     }
@@ -58,12 +59,14 @@ mod tests {
         let (replace, pause) = (|it: Cluster| it.deleted(1), |it: Cluster| it.paused(1));
         let resume = |it: Cluster| it.object(1, |object| object.paused = false);
         let suspended = voters(3).wish(|wish| wish.suspend = true);
+        let stopped = voters(3).wish(|wish| wish.brakes.stop = Some(Hold::new(Reason::DisruptionsStopped, "")));
         #[rustfmt::skip]
         let cases: [(_, _, &dyn Fn(Cluster) -> Cluster, _); _] = [
             ("a successor comes first",  voters(3),                           &replace, "Adding demo-3"),
             ("a dead one leaves first",  voters(3).oom_killed(1),             &replace, "Removing demo-1"),
             ("no successor could join",  voters(3).paused(2).settled(),       &replace, "refused: VoterUnhealthy"),
             ("there is no quorum",       voters(3).down(0).down(2),           &replace, "refused: QuorumLost"),
+            ("the operator is stopped",  stopped,                             &replace, "refused: DisruptionsStopped"),
             ("one of three may stop",    voters(3),                           &pause,   "Stopping demo-1"),
             ("a second may not",         voters(3).paused(2).settled(),       &pause,   "refused: WouldLoseQuorum"),
             ("nor one in memory",        voters(3).in_memory(),               &pause,   "refused: MemoryCannotStop"),

@@ -67,6 +67,7 @@ fn conditions(remedies: &Remedies, of_members: &[Finding]) -> Vec<Finding> {
             (DEGRADED, _) if is_true => Problem,
             (AVAILABLE, Some(Reason::Forming | Reason::Starting | Reason::Parked)) => Note,
             (AVAILABLE, _) if !is_true => Problem,
+            (PROGRESSING, Some(Reason::BrakesUnreadable)) => Problem,
             (PROGRESSING, _) => Note,
             (READY | DEGRADED, _) => continue,
             _ if is_true => continue,

@@ -82,6 +82,10 @@ impl Remedies<'_> {
                 vec![format!("kubectl describe node {node}{}", self.server)]
             }
             (InvalidSpec | UnsupportedVersionChange, _) => vec![edit()],
+            (DisruptionsStopped | BrakesUnreadable, _) => {
+                vec![format!("kubectl edit configmap {} -n {}{}", api::names::BRAKES, self.operators, self.server)]
+            }
+            (MoveRefused, Some(_)) => vec![self.patch(member, json!({"moveToNode": null}))],
             (EtcdUnreachable, _) => vec![self.kubectl("get networkpolicies")],
             (RecordMissing | RecordUnreadable, _) => {
                 vec![self.kubectl(&format!("get configmap {} -o yaml", api::names::record(&self.status.cluster)))]

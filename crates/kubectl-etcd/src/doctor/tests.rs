@@ -64,6 +64,7 @@ fn what_needs_a_person_is_a_problem_and_what_passes_is_a_note() {
         (diagnose(has(PROGRESSING, "True", Rolling)),           "Note Rolling"),
         (diagnose(has(AVAILABLE, "False", Parked)),             "Note Parked"),
         (diagnose(has(DEGRADED, "True", CertificateInvalid)),   "Problem CertificateInvalid"),
+        (diagnose(has(PROGRESSING, "False", BrakesUnreadable)), "Problem BrakesUnreadable"),
         (diagnose(alarmed),                                     "Problem NoSpaceAlarm"),
         (diagnose(|it| it.members[0].quota_bytes = Some(600 << 20)), "Problem QuotaNearlyFull"),
         (diagnose(|it| expiring(it, TlsMode::Managed, 24)),     ""),

@@ -135,6 +135,8 @@ async fn explains_a_lost_quorum(cluster: &Cluster, laptop: &Laptop) -> Result<()
         [target(cluster, &members[1]).await?.freeze().await?, target(cluster, &members[2]).await?.freeze().await?];
     let lost = json!({"live": true, "quorum": false, "members": [{"name": members[0], "role": "Follower"}]});
     eventually("the plugin to show no quorum", || laptop.says("status demo", 0, lost.clone())).await?;
+    let text = laptop.run("status demo", "").await?.exited(0)?.stdout;
+    ensure!(text.contains("QuorumLost") && !text.contains("can take"), "{text}");
     let reading = format!("ctl demo -m {} -- get greeting --consistency=s", members[0]);
     let pausing = format!("member pause {} --dry-run", members[0]);
     let (_, _, read) = tokio::try_join!(
