@@ -33,9 +33,11 @@ pub fn preview(before: &Observation, after: &Observation, name: &str) -> Preview
     let successors_hold = after.member(name).filter(|_| needs_successor).and_then(|it| gate::may_add(after, it).err());
     let removals_hold = brakes::any(after).err().filter(|_| needs_successor).map(|hold| hold.of("remove it"));
     let clusters_hold = whole.hold.clone().filter(|_| whole.hold != whole_before.hold);
+    let earlier_step =
+        own.step.map(|step| Hold::new(Reason::AwaitingTurn, format!("another step comes first: {step}")));
     match (successors_hold.map(|hold| hold.of("add its successor")).or(removals_hold).or(clusters_hold), enrolment) {
         (None, Some(step)) if needs_successor => starts(step),
-        (hold, _) => hold.or(own.hold).map_or(Preview::Idle, held),
+        (hold, _) => hold.or(own.hold).or(earlier_step).map_or(Preview::Idle, held),
     }
 }
 
@@ -63,7 +65,8 @@ mod tests {
         #[rustfmt::skip]
         let cases: [(_, _, &dyn Fn(Cluster) -> Cluster, _); _] = [
             ("a successor comes first",  voters(3),                           &replace, "Adding demo-3"),
-            ("a dead one leaves first",  voters(3).oom_killed(1),             &replace, "Removing demo-1"),
+            ("a dead one leaves first",  voters(3).oom_killed(1).settled(),   &replace, "Removing demo-1"),
+            ("once it is out of service", voters(3).oom_killed(1),            &replace, "follows: AwaitingTurn"),
             ("no successor could join",  voters(3).paused(2).settled(),       &replace, "refused: VoterUnhealthy"),
             ("there is no quorum",       voters(3).down(0).down(2),           &replace, "refused: QuorumLost"),
             ("the operator is stopped",  stopped,                             &replace, "refused: DisruptionsStopped"),
