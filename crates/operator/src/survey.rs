@@ -51,8 +51,6 @@ pub struct Survey {
     probed_at: Timestamp,
     /// Nodes could be read.
     pub has_nodes: bool,
-    /// The operator's stop as the cluster's status tells it, if the brakes could not be read.
-    reported_stop: Option<Hold>,
     pub objects: Objects,
 }
 
@@ -84,10 +82,8 @@ impl Inventory {
         let (context, objects) = (Arc::new(self.context), self.objects);
         let memory = context.memory(&objects.cluster);
         let round = memory.prober.probe(&objects).await;
-        let lacks_brakes = self.unread.iter().any(|(what, _)| what.ends_with(names::BRAKES));
-        let reported_stop = reported_stop(&objects).filter(|_| lacks_brakes);
         let has_nodes = self.unread.iter().all(|(kind, _)| kind != "Node");
-        Survey { context, memory, round, probed_at: Timestamp::now(), has_nodes, reported_stop, objects }
+        Survey { context, memory, round, probed_at: Timestamp::now(), has_nodes, objects }
     }
 }
 
@@ -114,7 +110,7 @@ impl Survey {
     fn observe_objects(&self, objects: &Objects) -> Result<Observation> {
         let mut facts = facts::gather(&self.context, objects, &self.memory, &self.round)?;
         facts.now = self.probed_at;
-        facts.wish.brakes.stop = facts.wish.brakes.stop.take().or_else(|| self.reported_stop.clone());
+        facts.wish.brakes.stop = facts.wish.brakes.stop.take().or_else(|| reported_stop(objects));
         // A Node that may not be read is not a deleted one.
         for node in facts.members.iter_mut().filter_map(|member| member.node.as_mut()).filter(|_| !self.has_nodes) {
             *node = plan::Node { name: node.name.clone(), ..Default::default() };
@@ -128,6 +124,7 @@ impl Survey {
     }
 }
 
+/// The brakes may not be ours to read, or be in another namespace than we were told.
 fn reported_stop(objects: &Objects) -> Option<Hold> {
     let said = conditions::find(&objects.cluster.status.as_ref()?.conditions, api::condition::PROGRESSING)?;
     let reason =

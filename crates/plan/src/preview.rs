@@ -1,6 +1,6 @@
 //! What would come of a request to one member. It has no rules of its own: it reads the planners' and the gate's answers.
 
-use api::Reason;
+use api::{Reason, Requests};
 
 use crate::{Change, Hold, Observation, Step, brakes, cluster, gate, member, report};
 
@@ -29,7 +29,11 @@ pub fn preview(before: &Observation, after: &Observation, name: &str) -> Preview
     let (whole, whole_before) = (cluster::next(after), cluster::next(before));
     let enrolment =
         whole.step.as_ref().filter(|step| matches!(step, Step::Write(_, Change::Enroll(_))) && whole != whole_before);
-    let needs_successor = own.hold.as_ref().map_or(enrolment.is_some(), |it| it.reason == Reason::AwaitingSuccessor);
+    let needs_successor = match own.hold.as_ref().map(|hold| hold.reason) {
+        Some(Reason::AwaitingSuccessor) => true,
+        None | Some(Reason::AwaitingTurn) => enrolment.is_some(),
+        Some(_) => false,
+    };
     let successors_hold = after.member(name).filter(|_| needs_successor).and_then(|it| gate::may_add(after, it).err());
     let removals_hold = brakes::any(after).err().filter(|_| needs_successor).map(|hold| hold.of("remove it"));
     let clusters_hold = whole.hold.clone().filter(|_| whole.hold != whole_before.hold);
@@ -37,8 +41,22 @@ pub fn preview(before: &Observation, after: &Observation, name: &str) -> Preview
         own.step.map(|step| Hold::new(Reason::AwaitingTurn, format!("another step comes first: {step}")));
     match (successors_hold.map(|hold| hold.of("add its successor")).or(removals_hold).or(clusters_hold), enrolment) {
         (None, Some(step)) if needs_successor => starts(step),
-        (hold, _) => hold.or(own.hold).or(earlier_step).map_or(Preview::Idle, held),
+        (hold, _) => {
+            hold.or(own.hold).or(earlier_step).or_else(|| reported(before, after, name)).map_or(Preview::Idle, held)
+        }
     }
+}
+
+/// Why the member's status would say that a new request waits, though no planner wants a step for it.
+fn reported(before: &Observation, after: &Observation, name: &str) -> Option<Hold> {
+    let answers = |seen: &Observation| {
+        let all = report::requests(seen, seen.member(name)?, None, &Requests::default());
+        Some([all.restart, all.defrag, all.leader, all.move_to_node])
+    };
+    let earlier = answers(before)?;
+    let answer = answers(after)?.into_iter().filter(|answer| !earlier.contains(answer)).flatten().next()?;
+    let reason = Reason::ALL.iter().find(|reason| Some(reason.as_str()) == answer.reason.as_deref())?;
+    Some(Hold::new(*reason, report::without_runbook(&answer.message?)))
 }
 
 fn held(hold: Hold) -> Preview {
@@ -54,12 +72,19 @@ mod tests {
     use crate::{
         Verb,
         fixture::{Cluster, voters},
+        placement::Destination,
     };
 
     #[test]
     fn a_preview_is_what_the_planners_would_do_about_the_request() {
         let (replace, pause) = (|it: Cluster| it.deleted(1), |it: Cluster| it.paused(1));
         let resume = |it: Cluster| it.object(1, |object| object.paused = false);
+        let restart = |it: Cluster| it.object(1, |object| object.requested.restart = Some("now".into()));
+        let to = |obstacle: Option<&str>| {
+            let destination = Some(Destination { node: "other".into(), obstacle: obstacle.map(String::from) });
+            move |it: Cluster| it.member(1, |member| member.places.destination = destination.clone())
+        };
+        let (move_it, misplace) = (to(None), to(Some("there is no such node")));
         let suspended = voters(3).wish(|wish| wish.suspend = true);
         let stopped = voters(3).wish(|wish| wish.brakes.stop = Some(Hold::new(Reason::DisruptionsStopped, "")));
         #[rustfmt::skip]
@@ -76,6 +101,9 @@ mod tests {
             ("another step is claimed",  voters(5).claimed(2, Verb::Restart), &pause,   "follows: AwaitingTurn"),
             ("the cluster is suspended", suspended,                           &pause,   "refused: Suspended"),
             ("it gets its Pod back",     voters(3).paused(1).settled(),       &resume,  "create pod demo-1"),
+            ("it has no Pod to restart", voters(3).paused(1).settled(),       &restart, "refused: Paused"),
+            ("a move takes a successor", voters(3),                           &move_it, "Adding demo-3"),
+            ("and a node that fits",     voters(3),                           &misplace, "refused: MoveRefused"),
             ("it was never paused",      voters(3),                           &resume,  "idle"),
         ];
         for (story, cluster, request, expected) in cases {

@@ -64,6 +64,7 @@ fn conditions(remedies: &Remedies, of_members: &[Finding]) -> Vec<Finding> {
         let (cause, is_true) = (&condition.cause, condition.status == "True");
         let severity = match (condition.type_.as_str(), known(cause)) {
             (_, Some(Reason::Healthy | Reason::Suspended)) => continue,
+            (DEGRADED, Some(Reason::Defragmenting)) => Note,
             (DEGRADED, _) if is_true => Problem,
             (AVAILABLE, Some(Reason::Forming | Reason::Starting | Reason::Parked)) => Note,
             (AVAILABLE, _) if !is_true => Problem,
@@ -96,7 +97,8 @@ fn member(remedies: &Remedies, member: &Member) -> Option<Finding> {
         waiting if is_own_fault => (&member.state, waiting.as_ref().filter(|it| **it != member.state)),
         waiting => (waiting.as_ref().filter(|it| !is_clusters(it))?, None),
     };
-    let is_passing = matches!(known(cause), Some(Starting | WaitingToJoin | CatchingUp | Leaving | Restarting));
+    let is_passing =
+        matches!(known(cause), Some(Starting | WaitingToJoin | CatchingUp | Leaving | Restarting | Defragmenting));
     let is_stuck = |hold: &Cause| match known(hold) {
         // Every successor of a dead voter waits so for a moment, and that voter has a finding of its own.
         Some(VoterUnhealthy) => false,

@@ -59,6 +59,7 @@ fn what_needs_a_person_is_a_problem_and_what_passes_is_a_note() {
         (diagnose(|it| it.conditions.clear()),                  "Problem HealthUnknown"),
         (diagnose(|it| it.suspended = true),                    "Note Suspended"),
         (diagnose(|it| ails(it, 0, Restarting)),                "Note Restarting"),
+        (diagnose(|it| ails(it, 0, Defragmenting)),             "Note Defragmenting"),
         (diagnose(waits(AwaitingSuccessor)),                    "Note AwaitingSuccessor"),
         (diagnose(waits(WouldLoseQuorum)),                      "Problem WouldLoseQuorum"),
         (diagnose(has(PROGRESSING, "True", Rolling)),           "Note Rolling"),

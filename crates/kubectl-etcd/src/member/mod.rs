@@ -224,13 +224,13 @@ fn ask(look: &Look, request: &Request, member: &EtcdMember) -> Result<Option<Pre
 /// For a request that deletes data, or that clients will notice.
 fn question(look: &Look, request: &Request, name: &str) -> Option<String> {
     let in_memory = look.seen.record.entry(name).is_some_and(|entry| entry.medium == Medium::Memory);
-    let is_small = look.seen.record.active().count() <= 2;
+    let pauses = look.seen.record.active().count() <= if matches!(request, Request::Defrag(_)) { 1 } else { 2 };
     match request {
         Request::Replace | Request::Move(_) => {
             Some(format!("A new member takes the place of {name}, whose data is deleted."))
         }
         Request::Restart(_) if in_memory => Some(format!("{name} lives in memory, so a new member takes its place.")),
-        Request::Restart(_) | Request::Defrag(_) if is_small => {
+        Request::Restart(_) | Request::Defrag(_) if pauses => {
             Some(format!("With so few voters, the cluster serves nothing while {name} is out."))
         }
         _ => None,

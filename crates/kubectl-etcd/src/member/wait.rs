@@ -140,16 +140,14 @@ fn end(request: &Request, name: &str, members: &[EtcdMember], known: &[String], 
         }
         let ready = || members.iter().filter(|member| is_ready(member));
         let successor = ready().find(|member| !known.contains(&member.name_any()));
-        let node = successor.and_then(|successor| successor.status.as_ref()?.node.as_ref());
-        return match (request, node) {
-            (Request::Move(wanted), Some(node)) if node != wanted => {
-                Some(End::Failed(None, format!("it was replaced, but by a member on {node}")))
-            }
-            _ if successor.is_some() || ready().count() >= replicas => {
-                Some(End::Replaced(successor.map(EtcdMember::name_any)))
-            }
-            _ => None,
-        };
+        if successor.is_none() && ready().count() < replicas {
+            return None;
+        }
+        let is_on = |node| ready().any(|member| member.status.as_ref().and_then(|it| it.node.as_ref()) == Some(node));
+        return Some(match request {
+            Request::Move(node) if !is_on(node) => End::Failed(None, format!("it is gone, and no member is on {node}")),
+            _ => End::Replaced(successor.map(EtcdMember::name_any)),
+        });
     };
     let status = member.status.as_ref().filter(|_| current(member, READY).is_some())?;
     let requests = status.requests.clone();
@@ -158,7 +156,10 @@ fn end(request: &Request, name: &str, members: &[EtcdMember], known: &[String], 
         Request::Pause | Request::Resume if member.spec.paused != (*request == Request::Pause) => {
             return Some(End::Failed(None, "someone has changed spec.paused meanwhile".into()));
         }
-        Request::Pause => return (status.phase == Some(Phase::Paused)).then(|| End::Done("its Pod is stopped".into())),
+        Request::Pause => {
+            return (status.phase == Some(Phase::Paused) && status.pod_uid.is_none())
+                .then(|| End::Done("its Pod is stopped".into()));
+        }
         Request::Resume => return is_ready(member).then(|| End::Done("it is in service".into())),
         Request::Restart(at) => (at, &member.spec.restart_requested_at, requests.restart),
         Request::Move(node) => (node, &member.spec.move_to_node, requests.move_to_node),
@@ -201,6 +202,13 @@ mod tests {
         };
         let joining = || member("demo-1", |it| it["status"]["conditions"][0]["status"] = json!("False"));
         let defrag = || Defrag("new".into());
+        let paused = |pod: Option<&str>| {
+            member("demo-0", |it| {
+                it["spec"]["paused"] = json!(true);
+                it["status"]["phase"] = json!("Paused");
+                it["status"]["podUID"] = json!(pod);
+            })
+        };
         #[rustfmt::skip]
         let cases = [
             ("an earlier one is done",  defrag(),             answered("old", "Done"),    "None"),
@@ -210,6 +218,8 @@ mod tests {
             ("another took its place",  Defrag("old".into()), answered("old", "Waiting"), "Some(Failed"),
             ("the member is gone",      defrag(),             member("demo-1", |_| {}),   "Some(Failed"),
             ("ready by an old status",  Resume,  member("demo-0", |it| it["metadata"]["generation"] = json!(3)), "None"),
+            ("its Pod is terminating",  Pause,                paused(Some("uid")),        "None"),
+            ("its Pod is gone",         Pause,                paused(None),               "Some(Done"),
             ("it is still there",       Replace,              member("demo-0", |_| {}),   "None"),
             ("its successor joins",     Replace,              joining(),                  "None"),
             ("its successor serves",    Replace,              member("demo-1", |_| {}),   "Some(Replaced(Some(\"demo-1\""),

@@ -24,8 +24,8 @@ const PLAIN_VARIABLES: [&str; 5] = ["ETCDCTL_CACERT", "ETCDCTL_CERT", "ETCDCTL_K
 /// In a flag of etcd's, or in its value.
 const TELLING_WORDS: [&str; 4] = ["password=", "secret=", "discovery-token=", "@"];
 /// The fields of etcd's log that hold variables, tokens, and clients' keys and requests.
-const PRIVATE_LOG_FIELDS: [&str; 6] =
-    ["variable-value", "environment-variable", "token", "request", "request content", "key"];
+const PRIVATE_LOG_FIELDS: [&str; 7] =
+    ["variable-value", "environment-variable", "token", "request", "request content", "detail", "key"];
 
 #[derive(Default)]
 pub(super) struct Redactor {
@@ -205,6 +205,7 @@ mod tests {
             json!({"log": line, "after": "kept"}).to_string(),
             r#"{"environment-variable":"ETCD_PASSWORD=SECRET"} kept"#.into(),
             r#"{"request":"key:\"/SECRET\" limit:1"} kept"#.into(),
+            r#"{"msg":"trace[1] range","detail":"{range_begin:/SECRET; range_end:; }"} kept"#.into(),
             "failed to parse eyJhbGciOiJIUzI1NiJ9.SECRET.a-b_SECRET kept".into(),
             "-----BEGIN EC PRIVATE KEY-----\nab+/\nSECRET=\n-----END EC PRIVATE KEY----- kept".into(),
         ];
