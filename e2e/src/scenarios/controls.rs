@@ -9,7 +9,7 @@ use super::support::{expect, ids, new_pod, request, uids, untouched};
 use crate::harness::{Cluster, Ctx, Scenario, during};
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![Scenario::new("member-controls", controls).any_version().takes(35)]
+    vec![Scenario::new("member-controls", controls).any_version().takes(50)]
 }
 
 async fn controls(ctx: Ctx) -> Result<()> {
@@ -62,14 +62,16 @@ async fn restart_once_unsuspended(cluster: &Cluster, member: &str) -> Result<()>
 async fn override_once_unsuspended(cluster: &Cluster, member: &str) -> Result<()> {
     let mut pods = uids::<Pod>(cluster).await?;
     let resources = json!({"requests": {"cpu": "30m", "memory": "100Mi"}});
-    cluster.patch_member(member, json!({"suspend": true, "overrides": {"resources": resources}})).await?;
+    let selector = json!({"kubernetes.io/hostname": cluster.member_status(member).await?.node});
+    let overrides = json!({"resources": resources, "nodeSelector": selector});
+    cluster.patch_member(member, json!({"suspend": true, "overrides": overrides})).await?;
     let is_suspended = cluster.member_reports(member, WAITING, "True", Reason::Suspended);
     during("a suspended member is left alone", || untouched::<Pod>(cluster, &pods), is_suspended).await?;
 
     cluster.patch_member(member, json!({"suspend": false})).await?;
     new_pod(cluster, member, &pods[member]).await?;
     let spec = cluster.ctx.get::<Pod>(member).await?.spec;
-    expect(member, spec, json!({"containers": [{"name": "etcd", "resources": resources}]}))?;
+    expect(member, spec, json!({"nodeSelector": selector, "containers": [{"name": "etcd", "resources": resources}]}))?;
     pods.insert(member.into(), cluster.pod_uid(member).await?);
     untouched::<Pod>(cluster, &pods).await
 }

@@ -10,13 +10,13 @@ use tokio::time::{Duration, sleep};
 use super::support::{WRONG_REPOSITORY, expect, newcomer, pod_ip, request, uids, untouched};
 use crate::harness::{Cluster, Ctx, Needs, Scenario, during, eventually};
 
-/// Three times `unresponsiveAfter`: long enough for a member that seemed frozen to be replaced.
-const PAST_THE_TIMER: Duration = Duration::from_secs(6);
+/// Over twice `unresponsiveAfter`: long enough for a member that seemed frozen to be replaced.
+const PAST_THE_TIMER: Duration = Duration::from_secs(12);
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
-        Scenario::new("member-requests", requests).needs(Needs::Lab).takes(40),
-        Scenario::new("member-canary", canary).any_version().pods(2).takes(30),
+        Scenario::new("member-requests", requests).needs(Needs::Lab).takes(45),
+        Scenario::new("member-canary", canary).any_version().pods(2).takes(35),
     ]
 }
 
@@ -89,7 +89,6 @@ async fn defragment_the_leader_slowly(cluster: &Cluster, leader: &str) -> Result
     let mut reader = connect(cluster, leader).await?;
     let mut backup = reader.snapshot().await?;
     backup.message().await.context("beginning a snapshot")?;
-    cluster.patch(json!({"selfHeal": {"unresponsiveAfter": "2s"}})).await?;
     cluster.patch_member(leader, json!({"defragRequestedAt": "1"})).await?;
     cluster.ctx.event(leader, "LeadershipMoved").await?;
     eventually("another leader", || async {
@@ -98,6 +97,7 @@ async fn defragment_the_leader_slowly(cluster: &Cluster, leader: &str) -> Result
     })
     .await?;
     cluster.member_reports(leader, READY, "False", Reason::Defragmenting).await?;
+    cluster.patch(json!({"selfHeal": {"unresponsiveAfter": "5s"}})).await?;
 
     let is_left_to_it = || async {
         ensure!(!cluster.serving().await?.iter().any(|it| it == leader), "it is in the Service");
@@ -124,7 +124,11 @@ async fn canary(ctx: Ctx) -> Result<()> {
     cluster.member_reports(&newcomer(&cluster, &first).await?, READY, "False", Reason::ImageUnavailable).await?;
 
     cluster.patch_member(&first[0], json!({"overrides": {"image": null, "logLevel": "warn"}})).await?;
-    let successor = cluster.ready_without(&first[0]).await?.remove(0);
+    let canary = cluster.ready_without(&first[0]).await?.remove(0);
+
+    // A restart replaces it too, and the override is handed on again.
+    cluster.patch_member(&canary, json!({"restartRequestedAt": "1"})).await?;
+    let successor = cluster.ready_without(&canary).await?.remove(0);
     let overrides = json!({"overrides": {"image": null, "logLevel": "warn"}});
     expect(&successor, ctx.get::<EtcdMember>(&successor).await?.spec, overrides)?;
     expect(

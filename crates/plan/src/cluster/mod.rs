@@ -66,7 +66,10 @@ fn create_members(seen: &Observation) -> Ruling {
 
 fn grow(seen: &Observation) -> Ruling {
     let staying = turn::staying(seen).count();
-    let predecessor = turn::next_to_supersede(seen);
+    // A missing voter gets the learner slot ahead of a roll.
+    let is_short = seen.membership.is_some() && seen.voters() < seen.wish.replicas;
+    let predecessor =
+        turn::next_to_supersede(seen).filter(|it| !is_short || seen.is_down(it) || seen.relocation(it).is_some());
     if !seen.record.is_formed()
         || seen.wish.replicas == 0
         || staying >= seen.wish.replicas + usize::from(predecessor.is_some())

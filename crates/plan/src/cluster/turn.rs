@@ -18,6 +18,8 @@ pub(crate) enum Departure {
     Withdrawn,
     /// It is not a voter yet, and is in the wrong place or in none.
     Misplaced,
+    /// It is a planned successor that cannot run, and holds the learner slot that a missing voter needs.
+    InTheWay,
     Superseded,
     Surplus,
 }
@@ -40,7 +42,18 @@ fn own_departure(seen: &Observation, member: &Member) -> Result<Option<Departure
     if is_joining(seen, member) && placement::objection(seen, member).is_some() {
         return Ok(Some(Departure::Misplaced));
     }
+    if is_in_the_way(seen, member) {
+        return Ok(Some(Departure::InTheWay));
+    }
     heal.map(|_| None)
+}
+
+fn is_in_the_way(seen: &Observation, member: &Member) -> bool {
+    let predecessor = || seen.member(seen.entry(member)?.succeeds.as_ref()?);
+    seen.voters() < seen.wish.replicas
+        && seen.listed(member).is_some_and(|listed| listed.learner)
+        && seen.fault(member).is_some_and(|fault| fault.response == Response::NeedsFix)
+        && predecessor().is_some_and(|it| seen.is_voter(it))
 }
 
 pub(crate) fn departure(seen: &Observation, member: &Member) -> Result<Option<Departure>, Hold> {

@@ -235,6 +235,24 @@ fn a_corrected_spec_reaches_members_that_all_fail_with_their_last_good_one() {
 }
 
 #[test]
+fn a_heal_does_not_wait_behind_a_canary_that_cannot_run() {
+    let stalled = || voters(3).in_memory().asks_restart(2).until("promote demo-3").oom_killed(3);
+    assert!(!stalled().story().contains("remove"), "it stays to be looked at while nothing else is wrong");
+
+    let healed = stalled().pod_gone(1).until("promote demo-4").seen();
+    assert_eq!(healed.record.active().map(|it| &*it.name).collect::<Vec<_>>(), ["demo-0", "demo-2", "demo-4"]);
+    assert_eq!(healed.record.entry("demo-4").unwrap().succeeds, None, "it takes no override");
+}
+
+#[test]
+fn a_roll_takes_an_unhealthy_member_first() {
+    for (medium, first) in [(Medium::Pvc, "delete pod 1"), (Medium::Memory, "remove 1")] {
+        let story = voters(3).on(medium).lagging(1).new_flags().story();
+        assert!(story.starts_with(first), "{story}");
+    }
+}
+
+#[test]
 fn changes_in_one_edit_come_in_a_fixed_order() {
     let restarts = |cluster: Cluster| {
         let story = cluster.story();

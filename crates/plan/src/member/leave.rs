@@ -50,6 +50,9 @@ fn explain(seen: &Observation, member: &Member, departure: Departure) -> (Reason
         }
         Departure::Deleted => (Reason::Leaving, "its EtcdMember was deleted".into()),
         Departure::Withdrawn => (Reason::Rolling, "the spec changed while it was joining".into()),
+        Departure::InTheWay => {
+            (Reason::Leaving, "it cannot run, and a missing voter needs its place as learner".into())
+        }
         Departure::Misplaced => (Reason::Leaving, placement::objection(seen, member).unwrap_or_default()),
         Departure::Superseded => match seen.relocation(member) {
             Some(relocation) => (relocation.cause, placement::explain(member, relocation)),
