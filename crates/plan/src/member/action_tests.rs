@@ -199,6 +199,7 @@ fn a_refusal_says_what_would_allow_the_step() {
     let scenarios = [
         (voters(3).paused(2).settled().paused(1),     "resume demo-2"),
         (voters(3).down(2).asks_defrag(1),            "bring back demo-2"),
+        (voters(5).down(2).goes_first(1).scaled_to(4), "fewer than spec.replicas; bring back demo-2"),
         (voters(2).paused(1),                         "raise spec.replicas"),
         (voters(3).in_memory().paused(1),             "set spec.paused to false"),
         (voters(5).down(2).asks_restart(1),           "demo-2 has to be ready first"),
@@ -231,6 +232,24 @@ fn a_lost_pod_comes_back_as_it_was_while_a_bad_roll_is_stalled() {
 fn a_corrected_spec_reaches_members_that_all_fail_with_their_last_good_one() {
     let starved = voters(3).settled().all(Cluster::oom_killed).new_limits();
     assert_eq!(starved.story(), "delete pod 0, create pod 0, delete pod 1, create pod 1, delete pod 2, create pod 2");
+}
+
+#[test]
+fn a_heal_does_not_wait_behind_a_canary_that_cannot_run() {
+    let stalled = || voters(3).in_memory().asks_restart(2).until("promote demo-3").oom_killed(3);
+    assert!(!stalled().story().contains("remove"), "it stays to be looked at while nothing else is wrong");
+
+    let healed = stalled().pod_gone(1).until("promote demo-4").seen();
+    assert_eq!(healed.record.active().map(|it| &*it.name).collect::<Vec<_>>(), ["demo-0", "demo-2", "demo-4"]);
+    assert_eq!(healed.record.entry("demo-4").unwrap().succeeds, None, "it takes no override");
+}
+
+#[test]
+fn a_roll_takes_an_unhealthy_member_first() {
+    for (medium, first) in [(Medium::Pvc, "delete pod 1"), (Medium::Memory, "remove 1")] {
+        let story = voters(3).on(medium).lagging(1).new_flags().story();
+        assert!(story.starts_with(first), "{story}");
+    }
 }
 
 #[test]
