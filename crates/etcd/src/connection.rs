@@ -5,7 +5,7 @@ use std::{net::SocketAddr, time::Duration};
 use anyhow::{Context, Result, anyhow};
 use etcd_client::{Certificate, Client, ConnectOptions, GetOptions, Identity, MemberAddOptions, TlsOptions};
 
-use crate::{ASK_DEADLINE, downgrade::minor};
+use crate::{ASK_DEADLINE, versions::minor};
 
 pub(crate) const CHANGE_DEADLINE: Duration = Duration::from_secs(5);
 /// Enough to copy a database of 8 GiB at 5 MB a second.

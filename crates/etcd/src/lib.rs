@@ -3,8 +3,8 @@
 mod alarm;
 mod auth;
 mod connection;
-mod downgrade;
 mod metrics_port;
+mod versions;
 
 pub use alarm::Alarm;
 pub use auth::Permission;

@@ -85,6 +85,10 @@ async fn perform(context: &Context, sight: &Sight, step: &Step) -> Outcome {
             kubernetes.delete(pod_named(&permit.member)?, is_stuck.then_some(1)).await
         }
         Step::EnableDowngrade(minor) => at_leader(sight, async |etcd| etcd.enable_downgrade(*minor).await).await,
+        // No watch or probe reports a longer log, so the next pass has to be asked for.
+        Step::AdvanceLog(entries) => {
+            at_leader(sight, async |etcd| etcd.advance_log(*entries).await).await.and(Err(Failure::Stale))
+        }
         Step::CancelDowngrade => at_leader(sight, async |etcd| etcd.cancel_downgrade().await).await,
         Step::AddLearner(permit) => at_leader(sight, async |etcd| etcd.add_learner(&permit.peer_url).await).await,
         Step::Promote(permit) => at_leader(sight, async |etcd| etcd.promote(permit.id.0).await).await,

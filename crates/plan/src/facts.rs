@@ -29,6 +29,8 @@ pub struct Wish {
     pub version: Version,
     /// A flag or variable of the spec that its version cannot follow, and the fix.
     pub flag_obstacle: Option<String>,
+    /// 0 unless the spec sets one.
+    pub snapshot_count: u64,
     pub medium: Medium,
     pub storage_class: Option<String>,
     pub self_heal: SelfHeal,

@@ -58,6 +58,7 @@ pub fn unformed(replicas: usize) -> Cluster {
         replicas,
         version: Version::default(),
         flag_obstacle: None,
+        snapshot_count: 0,
         medium: Medium::Pvc,
         storage_class: None,
         self_heal: SelfHeal::default(),

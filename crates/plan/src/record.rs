@@ -37,6 +37,9 @@ pub struct Record {
     /// The minor version to which every voter has lowered its data, so that Pods may have the older image.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lowered_to: Option<u32>,
+    /// The log may hold entries of etcd 3.5 up to this index, and some member may still replay them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub old_log_until: Option<u64>,
     /// Present while the cluster holds one of the operator's slots for a roll.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rolling_since: Option<Timestamp>,
@@ -220,6 +223,7 @@ impl Record {
             tls: None,
             version: None,
             lowered_to: None,
+            old_log_until: None,
             rolling_since: None,
             parked: false,
             retired: false,

@@ -46,6 +46,8 @@ pub enum Step {
     /// To this minor version.
     EnableDowngrade(u32),
     CancelDowngrade,
+    /// Add so many entries that change nothing to etcd's log.
+    AdvanceLog(u64),
     AddLearner(Permit<gate::Add>),
     Promote(Permit<gate::Promote>),
     MoveLeader {
@@ -180,7 +182,7 @@ impl Step {
             },
             Self::AddLearner(_) | Self::Promote(_) | Self::Remove(_) | Self::MoveLeader { .. } => Look::Fresh,
             Self::Defragment(_) => Look::Fresh,
-            Self::EnableDowngrade(_) | Self::CancelDowngrade => Look::Fresh,
+            Self::EnableDowngrade(_) | Self::CancelDowngrade | Self::AdvanceLog(_) => Look::Fresh,
             Self::DeletePod(permit) if permit.cause == Reason::Leaving => Look::Live,
             Self::DeletePod(_) | Self::CorrectInPlace(_) => Look::Fresh,
             Self::SetTicket(_, ticket) if ticket.is_revoked() => Look::Cached,
@@ -212,6 +214,7 @@ impl fmt::Display for Step {
             Self::CorrectInPlace(name) => write!(f, "correct {name} in place"),
             Self::DeletePod(permit) => write!(f, "delete pod {}", permit.member),
             Self::EnableDowngrade(minor) => write!(f, "enable downgrade to 3.{minor}"),
+            Self::AdvanceLog(entries) => write!(f, "advance log by {entries}"),
             Self::CancelDowngrade => f.write_str("cancel downgrade"),
             Self::AddLearner(permit) => write!(f, "add learner {}", permit.member),
             Self::Promote(permit) => write!(f, "promote {}", permit.member),

@@ -14,7 +14,12 @@ mod window;
 use api::{MaintenanceWindow, Reason};
 pub use fleet::Fleet;
 
-use crate::{Change, Decision, Hold, Member, Observation, Step, cluster::turn, step::Ruling, upgrade::protocol};
+use crate::{
+    Change, Decision, Hold, Member, Observation, Step,
+    cluster::turn,
+    step::Ruling,
+    upgrade::{old_log, protocol},
+};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Brakes {
@@ -86,7 +91,8 @@ fn is_behind(seen: &Observation, member: &Member) -> bool {
 fn has_roll(seen: &Observation) -> bool {
     let is_running = seen.record.is_formed() && !seen.record.parked && !seen.record.retired;
     let is_due = |member| is_behind(seen, member) && !awaits_restart(member);
-    is_running && (protocol::is_preparing(seen) || seen.active().any(|(member, _)| is_due(member)))
+    let is_preparing = protocol::is_preparing(seen) || old_log::is_pending(seen);
+    is_running && (is_preparing || seen.active().any(|(member, _)| is_due(member)))
 }
 
 /// No member is on its way in or out, or has failed to come back.

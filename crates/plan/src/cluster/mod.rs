@@ -7,7 +7,9 @@ pub(crate) mod turn;
 use api::{Medium, Reason, Span, names};
 
 use crate::{
-    Change, Decision, Entry, Hold, Observation, Stage, Step, brakes, gate, placement, step::Ruling, upgrade::protocol,
+    Change, Decision, Entry, Hold, Observation, Stage, Step, brakes, gate, placement,
+    step::Ruling,
+    upgrade::{old_log, protocol},
 };
 
 /// The order of the rules is the policy.
@@ -30,6 +32,7 @@ pub fn next(seen: &Observation) -> Decision {
         &|| placement::tidy(seen),
         &|| protocol::track(seen),
         &|| protocol::downgrade(seen),
+        &|| old_log::pass(seen),
         &|| brakes::keep_slot(seen),
     ])
 }

@@ -34,6 +34,10 @@ pub(super) fn leave(seen: &Observation, member: &Member) -> Ruling {
         brakes::planned(seen).map_err(|hold| hold.of("remove it"))?;
     }
     let permit = gate::may_remove(seen, member, listed).map_err(|hold| hold.of("remove it"))?;
+    let is_last_in_service = seen.is_ready(member) && seen.healthy_voters().filter(|it| seen.is_ready(it)).count() == 1;
+    if is_last_in_service && seen.record.claim(&member.name).is_none() {
+        return Err(Hold::new(Reason::AwaitingSuccessor, "wants to remove it, but no other member serves clients yet"));
+    }
     let heal = matches!(departure, Departure::Heal(_)).then_some(HealAction::Replace);
     disrupt::carry_out(seen, member, Disruption { verb: Verb::Remove, cause, why, heal, act: Step::Remove(permit) })
 }

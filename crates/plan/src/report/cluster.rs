@@ -2,7 +2,10 @@ use api::Reason;
 
 use super::{Verdict, member::state, without_runbook};
 use crate::{
-    Growth, Hold, Member, Observation, Response, Stage, brakes, cluster::turn, member, placement, upgrade::protocol,
+    Growth, Hold, Member, Observation, Response, Stage, brakes,
+    cluster::turn,
+    member, placement,
+    upgrade::{old_log, protocol},
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -161,6 +164,8 @@ fn work(seen: &Observation) -> Option<Said> {
         Some((Reason::Defragmenting, format!("{} is being defragmented", it.name)))
     } else if protocol::is_preparing(seen) {
         Some((Reason::Downgrading, protocol::awaited(seen)))
+    } else if old_log::is_pending(seen) {
+        Some((Reason::Rolling, old_log::AWAITED.into()))
     } else if outdated > 0 {
         Some((Reason::Rolling, format!("{outdated} of {present} members do not have the present spec yet")))
     } else if present > wanted {

@@ -1,6 +1,7 @@
 //! Which changes of version etcd can follow, by its upgrade guides.
 
 pub mod flags;
+pub(crate) mod old_log;
 pub(crate) mod protocol;
 
 use api::{Reason, Version};
@@ -53,6 +54,7 @@ fn route(running: &Version, wanted: &Version, obstacle: Option<&str>) -> Result<
 pub fn target<'a>(record: Option<&'a Record>, wanted: &'a Version, obstacle: Option<&str>) -> &'a Version {
     let Some((record, running)) = record.and_then(|it| Some((it, it.version.as_ref()?))) else { return wanted };
     match route(running, wanted, obstacle) {
+        Ok(Route::Roll) if old_log::is_in_the_way(record, wanted.minor) => running,
         Ok(Route::Roll) => wanted,
         Ok(Route::Downgrade) if record.lowered_to == Some(wanted.minor) => wanted,
         Ok(Route::Downgrade) | Err(_) => running,

@@ -6,7 +6,7 @@
 
 use api::{Medium, Reason, Version};
 
-use super::{Route, refusal, route, target};
+use super::{Route, old_log, refusal, route, target};
 use crate::{Change, Hold, Member, Observation, Stage, Step, brakes, cluster::turn, step::Ruling};
 
 fn runs(member: &Member) -> Option<Version> {
@@ -27,7 +27,12 @@ pub(crate) fn track(seen: &Observation) -> Ruling {
     if !all_answered && !has_risen {
         return Ok(None);
     }
-    Step::write(&seen.record, Change::Tidy, |record| record.version = Some(oldest))
+    Step::write(&seen.record, Change::Tidy, |record| {
+        if record.version.as_ref().is_some_and(|recorded| recorded.minor == 5) && oldest.minor > 5 {
+            record.old_log_until = seen.healthy_voters().filter_map(Member::applied).max();
+        }
+        record.version = Some(oldest);
+    })
 }
 
 fn stores(member: &Member, minor: u32) -> bool {
@@ -105,6 +110,9 @@ pub(crate) fn may_restart(seen: &Observation, member: &Member) -> Result<(), Hol
     // The rest of the edit waits too, so that one roll carries it all.
     if is_preparing(seen) && !seen.is_down(member) {
         return Err(Hold::new(Reason::Downgrading, awaited(seen)));
+    }
+    if old_log::is_pending(seen) && !seen.is_down(member) {
+        return Err(Hold::new(Reason::AwaitingTurn, old_log::AWAITED));
     }
     may_start(seen)
 }

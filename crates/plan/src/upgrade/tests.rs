@@ -44,6 +44,35 @@ fn members_follow_the_spec_only_where_etcd_can() {
 }
 
 #[test]
+fn no_member_gets_3_7_while_it_could_replay_an_entry_of_3_5() {
+    let upgraded = || two("3.5.33", "3.6.14").settled();
+    let written = |cluster: Cluster, entries| cluster.all(|it, serial| it.status(serial, |it| it.applied += entries));
+    let advanced = |cluster: Cluster| {
+        let mut total = 0;
+        let end = cluster.moved_to("3.7.1").play(|cluster, step| {
+            if let Step::AdvanceLog(entries) = step {
+                assert_eq!(cluster.versions(), "3.6.14");
+                total += entries;
+            }
+            true
+        });
+        assert_eq!(end.versions(), "3.7.1");
+        total
+    };
+    assert_eq!(advanced(upgraded()), 10_001);
+    assert_eq!(advanced(upgraded().wish(|it| it.snapshot_count = 30_000)), 30_001);
+    assert_eq!(advanced(written(upgraded(), 20_000)), 0, "its clients have done it");
+    assert_eq!(advanced(voters(2).running("3.6.14")), 0, "it never ran 3.5");
+}
+
+#[test]
+fn the_only_member_stays_in_the_service_until_its_successor_is_there() {
+    let steps = voters(1).running("3.6.14").in_memory().moved_to("3.7.1").steps();
+    let place = |step: &str| steps.iter().position(|it| it == step).unwrap();
+    assert!(place("open gate demo-1") < place("close gate demo-0"), "{steps:?}");
+}
+
+#[test]
 fn a_downgrade_is_enabled_first_and_carries_the_rest_of_the_edit_in_one_roll() {
     assert_eq!(two("3.6.14", "3.7.1").story(), ROLL);
     assert_eq!(two("3.7.1", "3.6.14").new_flags().story(), format!("enable downgrade to 3.6, {ROLL}"));

@@ -200,7 +200,9 @@ impl World {
                 });
             }
             Step::DeletePod(permit) => self.delete_pod(self.same_pod(act, serial(&permit.member))?),
-            Step::EnableDowngrade(_) | Step::CancelDowngrade => unreachable!("the model has one version"),
+            Step::EnableDowngrade(_) | Step::CancelDowngrade | Step::AdvanceLog(_) => {
+                unreachable!("the model has one version")
+            }
             Step::AddLearner(permit) => {
                 self.reconfigure(self.asked(act)?, |it, _| it.add(unique, serial(&permit.member), true))?;
             }

@@ -109,6 +109,7 @@ impl World {
             replicas: [1, 2, 3, 3, 3, 3, 4, 5][rng.usize(..8)],
             version: Version::default(),
             flag_obstacle: None,
+            snapshot_count: 0,
             // In every other schedule a roll takes a slot, and must get it and give it back whatever goes wrong.
             brakes: Brakes {
                 slot: if seed.is_multiple_of(2) { Slot::Free } else { Slot::Unlimited },
