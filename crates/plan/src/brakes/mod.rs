@@ -15,8 +15,9 @@ use api::{MaintenanceWindow, Reason};
 pub use fleet::Fleet;
 
 use crate::{
-    Change, Decision, Hold, Member, Observation, Step,
+    Change, Decision, Fault, Hold, Member, Observation, Response, Step,
     cluster::turn,
+    majority,
     step::Ruling,
     upgrade::{old_log, protocol},
 };
@@ -73,13 +74,22 @@ pub(crate) fn may_roll(seen: &Observation) -> bool {
     has_slot && roll(seen).is_ok()
 }
 
-/// The spec may be the cure for a member that is down, and giving it that disturbs nothing.
+/// The spec may be the cure for a member that is down for good. One that is only starting, or busy, waits like the rest.
+fn is_broken(seen: &Observation, member: &Member) -> bool {
+    let has_lasted = seen.ages(member).unwell >= seen.wish.self_heal.unresponsive_after.0;
+    let is_lasting = |fault: &Fault| {
+        (has_lasted && fault.reason != Reason::Defragmenting)
+            || (fault.response == Response::NeedsFix && fault.reason != Reason::Unschedulable)
+    };
+    seen.is_down(member) && seen.fault(member).is_some_and(is_lasting)
+}
+
 pub(crate) fn may_roll_member(seen: &Observation, member: &Member) -> bool {
-    seen.is_down(member) || may_roll(seen) || (awaits_restart(member) && any(seen).is_ok())
+    is_broken(seen, member) || may_roll(seen) || (awaits_restart(member) && any(seen).is_ok())
 }
 
 /// What a person asks of one member is neither planned nor a roll.
-fn awaits_restart(member: &Member) -> bool {
+pub(crate) fn awaits_restart(member: &Member) -> bool {
     member.object.as_ref().is_some_and(|object| object.awaits_restart)
 }
 
@@ -100,17 +110,32 @@ fn is_steady(seen: &Observation) -> bool {
     seen.record.claims.is_empty() && seen.active().all(|(member, _)| seen.is_ready(member) || seen.is_resting(member))
 }
 
+/// A paused member, or missing certificates, can keep a roll from going on though nothing is broken.
+fn can_roll(seen: &Observation) -> bool {
+    let members = || seen.active().map(|(member, _)| member);
+    let needs_all = || {
+        seen.healthy_voters().count() <= majority(seen.voters())
+            || protocol::is_preparing(seen)
+            || old_log::is_pending(seen)
+            || members().any(|member| turn::needs_superseding(seen, member))
+    };
+    let is_halted = seen.record.tls.as_ref().is_some_and(|tls| tls.halted);
+    has_roll(seen) && !is_halted && !(members().any(|member| seen.is_resting(member)) && needs_all())
+}
+
 /// The cluster would begin a roll if it had a slot. One that could not use it keeps no other waiting.
 pub fn wants_slot(seen: &Observation) -> bool {
-    let is_whole =
-        || seen.membership.is_some() && !seen.active().any(|(it, _)| seen.is_down(it) && !seen.is_resting(it));
+    let is_whole = || {
+        seen.membership.is_some()
+            && !seen.active().any(|(it, _)| seen.is_down(it) && !seen.is_resting(it) && !is_behind(seen, it))
+    };
     let lacks_slot = seen.wish.brakes.slot != Slot::Unlimited && seen.record.rolling_since.is_none();
-    lacks_slot && !seen.wish.suspend && has_roll(seen) && is_whole() && planned(seen).is_ok()
+    lacks_slot && !seen.wish.suspend && can_roll(seen) && is_whole() && planned(seen).is_ok()
 }
 
 /// Takes and gives back the slot. A roll that has broken a member keeps it, so that a bad change reaches few clusters.
 pub(crate) fn keep_slot(seen: &Observation) -> Ruling {
-    if seen.record.rolling_since.is_some() && is_steady(seen) && (!has_roll(seen) || in_window(seen).is_err()) {
+    if seen.record.rolling_since.is_some() && is_steady(seen) && (!can_roll(seen) || in_window(seen).is_err()) {
         return Step::write(&seen.record, Change::Tidy, |record| record.rolling_since = None);
     }
     if seen.wish.brakes.slot == Slot::Free && wants_slot(seen) {
@@ -134,7 +159,7 @@ pub(crate) fn holding(seen: &Observation) -> Option<Hold> {
 
 /// Says why a member does not get the present spec.
 pub(crate) fn explain(seen: &Observation, member: &Member) -> Ruling {
-    if !is_behind(seen, member) || seen.is_down(member) {
+    if !is_behind(seen, member) || is_broken(seen, member) {
         return Ok(None);
     }
     let leave = if awaits_restart(member) { any(seen) } else { roll(seen) };

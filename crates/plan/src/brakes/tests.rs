@@ -85,6 +85,39 @@ fn no_brake_keeps_a_member_from_coming_back() {
 }
 
 #[test]
+fn being_away_for_a_while_takes_a_member_round_no_brake() {
+    let larger = || outgrown(voters(3));
+    #[rustfmt::skip]
+    let cases = [
+        ("it is starting",         closed(voters(3).new_flags().loading(1).after(10)), false),
+        ("with no slot",           capped(voters(3).new_flags().loading(1).after(10)), false),
+        ("it never gets through",  closed(voters(3).new_flags().loading(1).after(60)), true),
+        ("its node rebooted",      closed(larger().down(1)),                           false),
+        ("it is paused",           outgrown(voters(3).paused(1).settled()),            false),
+        ("its node is held",       larger().down(1).node_held(1, HOUR),                false),
+    ];
+    for (story, cluster, expected) in cases {
+        assert_eq!(disrupts(cluster), expected, "{story}");
+    }
+}
+
+#[test]
+fn a_requested_restart_does_not_wait_behind_what_the_window_holds() {
+    for cluster in [voters(5).scaled_to(3), voters(3).running("3.7.1").moved_to("3.6.14")] {
+        assert!(closed(restarting(cluster)).story().starts_with("delete pod 1, create pod 1, wait"));
+    }
+}
+
+#[test]
+fn a_cluster_that_a_pause_keeps_from_rolling_holds_no_slot() {
+    let paused = || with_slot(voters(3).paused(1).settled().new_flags(), Slot::Free);
+    assert!(!holds_slot(&paused().settled()));
+    let holding = paused().record(|record| record.rolling_since = Some(jiff::Timestamp::UNIX_EPOCH));
+    assert!(!holds_slot(&holding.settled()));
+    assert!(disrupts(with_slot(voters(5).paused(1).settled().new_flags(), Slot::Free)), "five can spare another");
+}
+
+#[test]
 fn the_stop_takes_effect_between_any_two_steps_and_leaves_the_members_in_service() {
     for medium in [Medium::Pvc, Medium::Memory] {
         for count in 0..50 {
@@ -123,7 +156,7 @@ fn a_roll_holds_its_slot_until_every_member_is_back() {
     let free = || with_slot(voters(3).new_flags(), Slot::Free);
     assert_eq!(free().steps()[0], "take slot");
     assert!(!holds_slot(&free().settled()));
-    assert!(!holds_slot(&free().down(1).settled()), "it could not use one");
+    assert!(!holds_slot(&free().down(1).down(2).settled()), "it could not use one");
 
     let broken = capped(free().until("open gate demo-2")).oom_killed(2).after(HOUR).settled();
     assert!(holds_slot(&broken));

@@ -116,8 +116,12 @@ pub(crate) fn has_successor(seen: &Observation, member: &Member) -> bool {
 }
 
 pub(crate) fn next_to_supersede(seen: &Observation) -> Option<&Member> {
-    // A replacement that has begun is finished, whatever the brakes say.
-    let may_go = |member: &Member| has_successor(seen, member) || brakes::may_roll_member(seen, member);
+    // A replacement that has begun is finished, whatever the brakes say. A member that is meant to come back keeps its data.
+    let may_go = |member: &Member| {
+        let is_held = member.node.as_ref().is_some_and(|node| node.hold_until.is_some_and(|until| until > seen.now));
+        let is_away = seen.is_resting(member) || (is_held && seen.is_down(member));
+        !is_away && (has_successor(seen, member) || brakes::may_roll_member(seen, member))
+    };
     let is_due = |it: &Member| seen.relocation(it).is_some() || (needs_superseding(seen, it) && may_go(it));
     let due = staying(seen).filter(|it| seen.is_voter(it) && !it.is_suspended() && is_due(it));
     due.min_by_key(|it| (!seen.is_down(it), !has_successor(seen, it), seen.relocation(it).is_none(), order(seen, it)))
@@ -158,6 +162,8 @@ pub(crate) fn next_to_restart(seen: &Observation) -> Option<&Member> {
     };
     let next = members().filter(can_restart).min_by_key(|member| order(seen, member))?;
     let is_settled = staying(seen).count() == seen.wish.replicas && seen.active().count() == seen.wish.replicas;
+    // A scale-down may wait for days.
+    let is_settled = is_settled || (brakes::awaits_restart(next) && brakes::planned(seen).is_err());
     // The fixed order: the number of members, then the members that must be replaced, then restarts.
     let is_settled = is_settled && (next_to_supersede(seen).is_none() || !seen.is_healthy(next));
     let may_lag = |member: &Member| member.name == next.name || (member.is_outdated() && !seen.is_healthy(next));

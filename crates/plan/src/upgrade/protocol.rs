@@ -108,10 +108,11 @@ pub(crate) fn awaited(seen: &Observation) -> String {
 /// Whether the version lets a working member be restarted for the present spec.
 pub(crate) fn may_restart(seen: &Observation, member: &Member) -> Result<(), Hold> {
     // The rest of the edit waits too, so that one roll carries it all.
-    if is_preparing(seen) && !seen.is_down(member) {
+    let can_wait = !seen.is_down(member) && !brakes::awaits_restart(member);
+    if is_preparing(seen) && can_wait {
         return Err(Hold::new(Reason::Downgrading, awaited(seen)));
     }
-    if old_log::is_pending(seen) && !seen.is_down(member) {
+    if old_log::is_pending(seen) && can_wait {
         return Err(Hold::new(Reason::AwaitingTurn, old_log::AWAITED));
     }
     may_start(seen)
