@@ -1,9 +1,9 @@
 //! Every field of the spec is changed on one running cluster, and changed back.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use api::{EtcdCluster, Reason, condition::PROGRESSING, names};
 use k8s_openapi::api::{
-    core::v1::{PersistentVolumeClaim, Pod, Service},
+    core::v1::{PersistentVolumeClaim, Pod, Secret, Service},
     networking::v1::NetworkPolicy,
 };
 use kube::ResourceExt;
@@ -19,7 +19,7 @@ use crate::{
 const MIRROR: &str = "mirror.invalid/every-field/etcd";
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![Scenario::new("every-field", every_field).needs(Needs::Lab).any_version().takes(130)]
+    vec![Scenario::new("every-field", every_field).needs(Needs::Lab).any_version().takes(150)]
 }
 
 fn tags() -> Value {
@@ -90,8 +90,12 @@ fn other_tls() -> Value {
     json!({"tls": {
         "peer": {"mode": "Disabled"},
         "client": {"requireCertificate": false, "allowPlaintext": true, "extraSANs": ["etcd.example.com"]},
-        "certificateLifetime": "30d", "caLifetime": "300d", "caOverlap": "1h", "clusterDomain": "example.com",
+        "certificateLifetime": "30d", "caLifetime": "300d", "clusterDomain": "example.com",
     }})
+}
+
+fn rotation() -> Value {
+    json!({"tls": {"rotationRequestedAt": "now", "caOverlap": "0s"}})
 }
 
 fn in_memory() -> Value {
@@ -127,6 +131,15 @@ async fn every_field(ctx: Ctx) -> Result<()> {
     let claim = json!({"storageClassName": "roaming", "resources": {"requests": {"storage": "640Mi"}}});
     let claim = json!({"metadata": {"ownerReferences": [{"kind": "EtcdCluster"}]}, "spec": claim});
     expect(member, ctx.get::<PersistentVolumeClaim>(member).await?, claim)?;
+
+    let old_ca = client_ca(&cluster).await?;
+    cluster.patch(rotation()).await?;
+    eventually("the old CA to be dropped", || async {
+        ensure!(!client_ca(&cluster).await?.contains(&old_ca), "clients still trust it");
+        cluster.check_ready().await
+    })
+    .await?;
+    revert(rotation()).await?;
 
     cluster.patch(other_tls()).await?;
     peers_use(&cluster, "http://").await?;
@@ -190,6 +203,11 @@ async fn shows_one_roll(cluster: &Cluster) -> Result<()> {
     expect("the status", ctx.get::<EtcdCluster>("demo").await?.status, json!({"authEnabled": true}))
 }
 
+async fn client_ca(cluster: &Cluster) -> Result<String> {
+    let secret = cluster.ctx.get::<Secret>(&names::client_secret(&cluster.name)).await?;
+    Ok(String::from_utf8(secret.data.unwrap_or_default().remove("ca.crt").context("there is no ca.crt")?.0)?)
+}
+
 async fn peers_use(cluster: &Cluster, scheme: &str) -> Result<()> {
     eventually(&format!("peer URLs with {scheme}"), || async {
         let urls: Vec<_> = cluster.member_list().await?.into_iter().flat_map(|member| member.peer_urls).collect();
@@ -248,7 +266,6 @@ mod tests {
         "tls.peer.dedicatedCA",
         "tls.peer.issuerRef",
         "tls.peer.secretName",
-        "tls.rotationRequestedAt",
     ];
 
     /// These have Kubernetes' own types, which pass through whole.
@@ -271,7 +288,7 @@ mod tests {
         let [(_, crd), ..] = api::crds();
         let spec = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
         let mut found = Vec::new();
-        unedited(spec, &[&one_roll(), &fewer_and_elsewhere(), &other_tls(), &in_memory()], "", &mut found);
+        unedited(spec, &[&one_roll(), &fewer_and_elsewhere(), &rotation(), &other_tls(), &in_memory()], "", &mut found);
         found.sort();
         assert_eq!(found, LEFT_TO_OTHER_SCENARIOS, "add the new field to one of the edits");
     }
