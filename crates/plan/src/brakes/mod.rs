@@ -75,7 +75,7 @@ pub(crate) fn may_roll(seen: &Observation) -> bool {
 }
 
 /// The spec may be the cure for a member that is down for good. One that is only starting, or busy, waits like the rest.
-fn is_broken(seen: &Observation, member: &Member) -> bool {
+pub(crate) fn is_broken(seen: &Observation, member: &Member) -> bool {
     let has_lasted = seen.ages(member).unwell >= seen.wish.self_heal.unresponsive_after.0;
     let is_lasting = |fault: &Fault| {
         (has_lasted && fault.reason != Reason::Defragmenting)

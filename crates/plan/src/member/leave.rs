@@ -30,7 +30,7 @@ pub(super) fn leave(seen: &Observation, member: &Member) -> Ruling {
     if departure == Departure::Deleted && seen.is_leader(member) && follower_is_leaving(seen) {
         return Err(Hold::new(Reason::AwaitingTurn, "wants to remove it, but the leader goes last"));
     }
-    if departure == Departure::Surplus && seen.is_voter(member) && !seen.is_down(member) {
+    if departure == Departure::Surplus && seen.is_voter(member) && !brakes::is_broken(seen, member) {
         brakes::planned(seen).map_err(|hold| hold.of("remove it"))?;
     }
     let permit = gate::may_remove(seen, member, listed).map_err(|hold| hold.of("remove it"))?;

@@ -66,6 +66,12 @@ fn no_member_gets_3_7_while_it_could_replay_an_entry_of_3_5() {
 }
 
 #[test]
+fn leadership_goes_to_the_member_that_was_restarted_first() {
+    let one_done = voters(3).running("3.6.14").moved_to("3.7.1").until("claim Restart demo-1 for Rolling");
+    assert!(one_done.after(10).story().contains("move leader to 2"));
+}
+
+#[test]
 fn the_only_member_stays_in_the_service_until_its_successor_is_there() {
     let steps = voters(1).running("3.6.14").in_memory().moved_to("3.7.1").steps();
     let place = |step: &str| steps.iter().position(|it| it == step).unwrap();
