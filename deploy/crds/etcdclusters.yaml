@@ -3281,6 +3281,25 @@ spec:
                     - LoadBalancer
                     type: string
                 type: object
+              spread:
+                default: {}
+                description: When voters that share a node or a zone are moved apart.
+                properties:
+                  after:
+                    default: 1m
+                    description: >-
+                      How long a better node must have been open, with the cluster at rest, before a
+                      voter is moved there.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in whole units, such as 90s, 5m or 1h30m
+                      rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
+                  enabled:
+                    default: true
+                    description: When false, they are only reported, and the scheduler alone places members.
+                    type: boolean
+                type: object
               storage:
                 default: {}
                 description: Where members keep their data.
@@ -3624,7 +3643,7 @@ spec:
                 type: string
               conditions:
                 default: []
-                description: Available, Ready, Progressing and Degraded.
+                description: Available, Ready, Progressing, Degraded and Spread.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API

@@ -73,6 +73,28 @@ spec:
                 x-kubernetes-validations:
                 - message: "clusterName is immutable: a member cannot move between clusters; scale the other cluster instead"
                   rule: self == oldSelf
+              defragRequestedAt:
+                description: >-
+                  Set this to a new value to defragment the member's database. It is out of the
+                  client Service meanwhile.
+                maxLength: 64
+                nullable: true
+                type: string
+              leaderRequestedAt:
+                description: >-
+                  Set this to a new value to make the member the leader, once. A later election
+                  may choose another.
+                maxLength: 64
+                nullable: true
+                type: string
+              moveToNode:
+                description: >-
+                  The name of a node to move to, once. A successor joins on that node, and then
+                  this member leaves.
+                maxLength: 253
+                minLength: 1
+                nullable: true
+                type: string
               overrides:
                 description: Settings that differ from the cluster's for this member alone.
                 nullable: true
@@ -1005,6 +1027,12 @@ spec:
                   Stops the member's Pod and keeps its data and ID, if the quorum gate allows it.
                   Refused for a Memory member.
                 type: boolean
+              removeFirst:
+                default: false
+                description: >-
+                  Makes this member the next to go when spec.replicas is lowered. By itself it
+                  removes nothing.
+                type: boolean
               restartRequestedAt:
                 description: >-
                   Set this to a new value, such as the present time, to restart the member. A
@@ -1086,6 +1114,20 @@ spec:
                   selfHeal.stableAfter, and no longer count.
                 format: int32
                 type: integer
+              lastGoodPod:
+                description: "For the operator: what the last Pod that ran well was made from. A lost Pod comes back so, until its turn in a roll."
+                nullable: true
+                properties:
+                  source:
+                    description: The cluster's spec and the member's overrides, as JSON.
+                    type: string
+                  template:
+                    description: The digests of the Pod's template.
+                    type: string
+                required:
+                - source
+                - template
+                type: object
               medium:
                 description: PVC or Memory.
                 enum:
@@ -1127,6 +1169,123 @@ spec:
                 description: Why the member is not ready. Absent while it is.
                 nullable: true
                 type: string
+              requests:
+                default: {}
+                description: What has become of each request in the spec.
+                properties:
+                  defrag:
+                    description: Of defragRequestedAt.
+                    nullable: true
+                    properties:
+                      message:
+                        description: What holds it back and what would allow it, or how it ended.
+                        nullable: true
+                        type: string
+                      reason:
+                        description: Why it waits, or has failed.
+                        nullable: true
+                        type: string
+                      state:
+                        description: "Waiting: held back, and goes ahead by itself once it is allowed. Running. Done. Failed: over, and not tried again."
+                        enum:
+                        - Waiting
+                        - Running
+                        - Done
+                        - Failed
+                        type: string
+                      value:
+                        description: The value of the spec's field that this answers.
+                        type: string
+                    required:
+                    - state
+                    - value
+                    type: object
+                  leader:
+                    description: Of leaderRequestedAt.
+                    nullable: true
+                    properties:
+                      message:
+                        description: What holds it back and what would allow it, or how it ended.
+                        nullable: true
+                        type: string
+                      reason:
+                        description: Why it waits, or has failed.
+                        nullable: true
+                        type: string
+                      state:
+                        description: "Waiting: held back, and goes ahead by itself once it is allowed. Running. Done. Failed: over, and not tried again."
+                        enum:
+                        - Waiting
+                        - Running
+                        - Done
+                        - Failed
+                        type: string
+                      value:
+                        description: The value of the spec's field that this answers.
+                        type: string
+                    required:
+                    - state
+                    - value
+                    type: object
+                  moveToNode:
+                    description: >-
+                      Of moveToNode. If the member is replaced, the request ends with the
+                      EtcdMember's deletion.
+                    nullable: true
+                    properties:
+                      message:
+                        description: What holds it back and what would allow it, or how it ended.
+                        nullable: true
+                        type: string
+                      reason:
+                        description: Why it waits, or has failed.
+                        nullable: true
+                        type: string
+                      state:
+                        description: "Waiting: held back, and goes ahead by itself once it is allowed. Running. Done. Failed: over, and not tried again."
+                        enum:
+                        - Waiting
+                        - Running
+                        - Done
+                        - Failed
+                        type: string
+                      value:
+                        description: The value of the spec's field that this answers.
+                        type: string
+                    required:
+                    - state
+                    - value
+                    type: object
+                  restart:
+                    description: >-
+                      Of restartRequestedAt. A Memory member is replaced, so its request ends with
+                      the EtcdMember's deletion.
+                    nullable: true
+                    properties:
+                      message:
+                        description: What holds it back and what would allow it, or how it ended.
+                        nullable: true
+                        type: string
+                      reason:
+                        description: Why it waits, or has failed.
+                        nullable: true
+                        type: string
+                      state:
+                        description: "Waiting: held back, and goes ahead by itself once it is allowed. Running. Done. Failed: over, and not tried again."
+                        enum:
+                        - Waiting
+                        - Running
+                        - Done
+                        - Failed
+                        type: string
+                      value:
+                        description: The value of the spec's field that this answers.
+                        type: string
+                    required:
+                    - state
+                    - value
+                    type: object
+                type: object
               restarts:
                 default: 0
                 description: How often the etcd container of this Pod has restarted.
