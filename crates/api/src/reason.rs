@@ -61,6 +61,8 @@ reasons! {
     ScalingDown,
     /// Members are being given the present spec, one at a time.
     Rolling,
+    /// etcd is lowering its data to an earlier minor version, ahead of the roll.
+    Downgrading,
     /// A member is being restarted or replaced.
     Replacing,
     /// A field of the member's spec asks for the step.
@@ -165,6 +167,16 @@ reasons! {
     DefragFailed => "defragfailed",
     /// The member is about to leave, or its node is being emptied, so it is not made the leader.
     CannotLead,
+
+    // Brakes.
+    /// The operator's stop is on, for every cluster.
+    DisruptionsStopped => "disruptionsstopped",
+    /// The ConfigMap of the operator's brakes cannot be read, which counts as its stop.
+    BrakesUnreadable => "brakesunreadable",
+    /// A planned disruption waits for `spec.maintenanceWindow`.
+    OutsideMaintenanceWindow,
+    /// As many clusters are rolling as the operator allows.
+    AwaitingRollSlot,
 
     // Trouble with the cluster as a whole.
     /// No member has any data left.

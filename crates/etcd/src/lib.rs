@@ -1,12 +1,15 @@
 //! What etcd-operator asks of one etcd member. Every call has a deadline.
 
+mod alarm;
 mod auth;
 mod connection;
+mod downgrade;
 mod metrics_port;
 
+pub use alarm::Alarm;
 pub use auth::Permission;
 pub use connection::{Connection, Credentials, Listed, Status, is_not_yet};
-pub use metrics_port::{Pulse, Vitals, pulse, reads_linearizably, replies_within, until_in_step, until_open};
+pub use metrics_port::{Pulse, Vitals, metrics, pulse, reads_linearizably, replies_within, until_in_step, until_open};
 
 use std::time::Duration;
 

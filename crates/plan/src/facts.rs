@@ -5,7 +5,9 @@ use std::time::Duration;
 use api::{Medium, Reason, SelfHeal, Version};
 use jiff::Timestamp;
 
-use crate::{ClusterId, DefragOutcome, MemberId, PeerUrls, Record, Ticket, last_words::Words, placement};
+use crate::{
+    ClusterId, DefragOutcome, MemberId, PeerUrls, Record, Ticket, brakes::Brakes, last_words::Words, placement,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Facts {
@@ -25,11 +27,14 @@ pub struct Wish {
     pub generation: i64,
     pub replicas: usize,
     pub version: Version,
+    /// A flag or variable of the spec that its version cannot follow, and the fix.
+    pub flag_obstacle: Option<String>,
     pub medium: Medium,
     pub storage_class: Option<String>,
     pub self_heal: SelfHeal,
     pub spreading: placement::Spreading,
     pub suspend: bool,
+    pub brakes: Brakes,
     /// With the scheme that a new member gets: the record's, once the cluster has formed.
     pub peer_urls: PeerUrls,
     /// A digest of all in the spec that founders are made from.
@@ -87,6 +92,8 @@ pub struct Object {
     pub suspend: bool,
     pub remove_first: bool,
     pub requested: Requested,
+    /// Its Pod was made before the restart that it asks for.
+    pub awaits_restart: bool,
     /// The template, without TLS, that its status keeps for a lost Pod to come back with.
     pub last_good: Option<Template>,
     /// The restarts of its present Pod that no longer count.
@@ -159,6 +166,18 @@ pub struct Volume {
     pub terminating: bool,
     pub lost: bool,
     pub kept: bool,
+    pub growth: Growth,
+}
+
+/// How a volume stands to the spec's size.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Growth {
+    #[default]
+    NotNeeded,
+    /// Its claim has yet to ask for that size.
+    Due,
+    /// It is too small, and cannot be expanded.
+    Impossible,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -195,6 +214,10 @@ pub struct Status {
     /// The members that it listed after that read. Learners list none.
     pub listed: Option<Vec<Listed>>,
     pub version: String,
+    /// The minor version of its data's format. 3.5 reports neither this nor a downgrade.
+    pub storage_minor: Option<u32>,
+    /// The minor version to which a downgrade is enabled.
+    pub downgrade_to: Option<u32>,
     pub db_size: u64,
     /// The part of that which a defragmentation would keep.
     pub db_in_use: u64,

@@ -11,6 +11,7 @@
 //! The operator and the simulator are two such shells over this same code.
 
 pub mod access;
+pub mod brakes;
 pub mod budget;
 mod clocks;
 pub mod cluster;
@@ -25,6 +26,7 @@ pub mod last_words;
 pub mod member;
 mod observation;
 pub mod placement;
+pub mod preview;
 mod record;
 pub mod report;
 mod step;
@@ -35,8 +37,8 @@ pub mod upgrade;
 pub use clocks::Clocks;
 pub use diagnosis::{ANNOUNCING, Fault, Response};
 pub use facts::{
-    Answer, Budget, Container, DefragCall, Exit, Facts, Listed, Member, Node, Object, Pod, Pulse, Requested, Status,
-    Template, Vitals, Volume, Wish,
+    Answer, Budget, Container, DefragCall, Exit, Facts, Growth, Listed, Member, Node, Object, Pod, Pulse, Requested,
+    Status, Template, Vitals, Volume, Wish,
 };
 pub use ids::{ClusterId, MemberId};
 pub use observation::{Membership, Observation};

@@ -1,6 +1,7 @@
 //! Black-box scenarios: each acts as a user or causes a real fault, and judges by what Kubernetes and etcd show.
 
 mod auth;
+mod changes;
 mod cluster_deletion;
 mod controls;
 mod crash_loop;
@@ -16,6 +17,7 @@ mod nodes;
 mod operator;
 mod options;
 mod park;
+mod plugin;
 mod pod_loss;
 mod requests;
 mod resume;
@@ -30,6 +32,7 @@ use crate::harness::Scenario;
 pub fn all() -> Vec<Scenario> {
     let groups = [
         auth::scenarios(),
+        changes::scenarios(),
         cluster_deletion::scenarios(),
         controls::scenarios(),
         crate::chaos::scenarios(),
@@ -46,6 +49,7 @@ pub fn all() -> Vec<Scenario> {
         operator::scenarios(),
         options::scenarios(),
         park::scenarios(),
+        plugin::scenarios(),
         pod_loss::scenarios(),
         requests::scenarios(),
         resume::scenarios(),

@@ -9,7 +9,7 @@ use k8s_openapi::api::{
     policy::v1::PodDisruptionBudget,
 };
 use kube::ResourceExt;
-use plan::{Budget, Facts, Member, Object, PeerUrls, Requested, Template, Volume, Wish};
+use plan::{Budget, Facts, Member, Object, PeerUrls, Requested, Template, Volume, Wish, brakes::Brakes};
 
 use super::{Objects, places, pod};
 use crate::{
@@ -24,7 +24,7 @@ use crate::{
     watch::nodes,
 };
 
-pub(super) fn gather(context: &Context, objects: &Objects, memory: &Memory, round: &Round) -> Outcome<Facts> {
+pub fn gather(context: &Context, objects: &Objects, memory: &Memory, round: &Round) -> Outcome<Facts> {
     let (now, cluster, record) = (Timestamp::now(), &*objects.cluster, objects.read_record()?);
     let slices = context.caches.slices.of(&objects.key);
     let endpoints = slices.iter().flat_map(|slice| &slice.endpoints);
@@ -55,7 +55,7 @@ pub(super) fn gather(context: &Context, objects: &Objects, memory: &Memory, roun
             .or_else(|| volume?.annotations().get("volume.kubernetes.io/selected-node").cloned());
         let blueprint = Blueprint::new(&context.settings, objects, record.as_ref(), &name);
         Member {
-            object: object.map(|object| read_object(object, cluster, pod.as_ref())),
+            object: object.map(|object| read_object(object, cluster, raw_pod)),
             wanted: Template { tls, ..memory.templates.get(&name, &blueprint) },
             volume: volume.map(|volume| read_volume(volume, cluster)),
             node: node.map(|name| places::read_node(&context.caches, name, &blueprint)),
@@ -74,6 +74,7 @@ pub(super) fn gather(context: &Context, objects: &Objects, memory: &Memory, roun
     let founding_digest =
         if is_founding { template::founding_digest(&context.settings, objects) } else { String::new() };
     let mut wish = read_wish(objects, now, founding_digest);
+    (wish.brakes.stop, wish.brakes.slot) = context.caches.brakes.of(&objects.key);
     if let Some(record) = record.as_ref().filter(|_| !is_founding) {
         wish.peer_urls.tls = record.peer_tls;
     }
@@ -89,11 +90,13 @@ fn read_wish(objects: &Objects, now: Timestamp, founding_digest: String) -> Wish
         generation: cluster.metadata.generation.unwrap_or_default(),
         replicas: spec.replicas.try_into().unwrap_or_default(),
         version: spec.version.clone(),
+        flag_obstacle: plan::upgrade::flags::obstacle(spec),
         medium: spec.storage.medium,
         storage_class: spec.storage.storage_class_name.clone(),
         self_heal: spec.self_heal.clone(),
         spreading: places::read_spreading(spec),
         suspend: spec.suspend,
+        brakes: Brakes { window: spec.maintenance_window.clone(), ..Brakes::default() },
         peer_urls: PeerUrls {
             tls: spec.tls.peer.mode != TlsMode::Disabled,
             domain: format!("{}.{}.svc", names::peer_service(&key.name), key.namespace),
@@ -103,8 +106,8 @@ fn read_wish(objects: &Objects, now: Timestamp, founding_digest: String) -> Wish
     }
 }
 
-fn read_object(member: &EtcdMember, cluster: &EtcdCluster, pod: Option<&plan::Pod>) -> Object {
-    let of_this_pod = member.status.as_ref().filter(|status| status.pod_uid.as_ref() == pod.map(|pod| &pod.uid));
+fn read_object(member: &EtcdMember, cluster: &EtcdCluster, pod: Option<&Pod>) -> Object {
+    let of_this_pod = member.status.as_ref().filter(|status| status.pod_uid == pod.and_then(Pod::uid));
     Object {
         owned: member.owner_references().iter().any(|owner| Some(&owner.uid) == cluster.metadata.uid.as_ref()),
         leftover: owned::is_leftover(&member.metadata, cluster),
@@ -117,6 +120,12 @@ fn read_object(member: &EtcdMember, cluster: &EtcdCluster, pod: Option<&plan::Po
             defrag: member.spec.defrag_requested_at.clone(),
             leader: member.spec.leader_requested_at.clone(),
         },
+        awaits_restart: member
+            .spec
+            .restart_requested_at
+            .as_ref()
+            .zip(pod)
+            .is_some_and(|(request, pod)| pod.annotations().get(names::RESTARTED_FOR_ANNOTATION) != Some(request)),
         last_good: member
             .status
             .as_ref()
@@ -143,6 +152,7 @@ fn read_volume(claim: &PersistentVolumeClaim, cluster: &EtcdCluster) -> Volume {
         terminating: claim.metadata.deletion_timestamp.is_some() || owned::is_leftover(&claim.metadata, cluster),
         lost: claim.status.as_ref().is_some_and(|status| status.phase.as_deref() == Some("Lost")),
         kept: claim.labels().contains_key(names::KEPT_LABEL),
+        growth: crate::member::volume::growth(claim, cluster.spec.storage.size.bytes()),
     }
 }
 

@@ -1,6 +1,6 @@
 //! The connections to one cluster's members, and when each is dialled again.
 
-use std::{collections::HashMap, net::IpAddr, sync::Arc};
+use std::{collections::HashMap, sync::Arc};
 
 use anyhow::{Context as _, Result, ensure};
 use api::names;
@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use plan::Answer;
 use tracing::debug;
 
-use super::ask;
+use super::{Ports, ask};
 use crate::{
     look::Objects,
     secret,
@@ -27,7 +27,7 @@ pub(super) struct Lines {
 
 #[derive(Clone)]
 struct Line {
-    address: IpAddr,
+    ports: Ports,
     /// Absent if the member serves plain HTTP.
     credentials: Option<Arc<Credentials>>,
     connection: Connection,
@@ -35,10 +35,10 @@ struct Line {
 }
 
 impl Line {
-    async fn open(address: IpAddr, is_https: bool, credentials: Option<Arc<Credentials>>) -> Result<Self> {
+    async fn open(ports: Ports, is_https: bool, credentials: Option<Arc<Credentials>>) -> Result<Self> {
         ensure!(!is_https || credentials.is_some(), "there is no client certificate yet");
-        let connection = Connection::open((address, names::CLIENT_PORT).into(), credentials.as_deref()).await?;
-        Ok(Self { address, credentials, connection, misses: 0 })
+        let connection = Connection::open(ports.client, credentials.as_deref()).await?;
+        Ok(Self { ports, credentials, connection, misses: 0 })
     }
 }
 
@@ -59,20 +59,20 @@ impl Lines {
         found.with_context(|| format!("{member} has no Pod any more"))
     }
 
-    pub(super) async fn ask(&self, name: &str, address: IpAddr, is_https: bool, is_newcomer: bool) -> Answer {
+    pub(super) async fn ask(&self, name: &str, ports: Ports, is_https: bool, is_newcomer: bool) -> Answer {
         let credentials = self.credentials.lock().clone().filter(|_| is_https);
         // A connection that works outlives its certificate. One that has missed may be dialling with an expired one.
         let is_usable = |line: &&Line| {
             let most_misses = if line.credentials == credentials { MISSES_BEFORE_REDIAL } else { 1 };
-            line.address == address && line.credentials.is_some() == is_https && line.misses < most_misses
+            line.ports == ports && line.credentials.is_some() == is_https && line.misses < most_misses
         };
         let known = self.by_member.lock().get(name).filter(is_usable).cloned();
         let line = match known {
             Some(line) => Ok(line),
-            None => Line::open(address, is_https, credentials.clone()).await,
+            None => Line::open(ports, is_https, credentials.clone()).await,
         };
         let line = line.inspect_err(|error| debug!(name, "{error:#}")).ok();
-        let (connection, metrics) = (line.as_ref().map(|line| &line.connection), (address, names::METRICS_PORT).into());
+        let (connection, metrics) = (line.as_ref().map(|line| &line.connection), ports.metrics);
         let answer = if is_newcomer {
             ask::ask_newcomer(connection, metrics).await
         } else {

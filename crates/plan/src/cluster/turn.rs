@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 
 use api::{HealAction, Medium, Reason};
 
-use crate::{Hold, Member, Observation, Response, Stage, Verb, heal, placement};
+use crate::{Growth, Hold, Member, Observation, Response, Stage, Verb, brakes, heal, placement};
 
 /// Why a member is to leave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,7 +73,8 @@ fn has_old_storage(seen: &Observation, member: &Member) -> bool {
     let Some(entry) = seen.entry(member) else { return false };
     let wanted = &seen.wish.storage_class;
     let has_class = *wanted == entry.storage_class || member.volume.as_ref().is_some_and(|it| it.class == *wanted);
-    entry.medium != seen.wish.medium || (entry.medium == Medium::Pvc && wanted.is_some() && !has_class)
+    let is_outgrown = member.volume.as_ref().is_some_and(|it| it.growth == Growth::Impossible);
+    is_outgrown || entry.medium != seen.wish.medium || (entry.medium == Medium::Pvc && wanted.is_some() && !has_class)
 }
 
 /// A Memory member that fails for want of another image or other resources keeps its data if it gets them in place.
@@ -115,7 +116,9 @@ pub(crate) fn has_successor(seen: &Observation, member: &Member) -> bool {
 }
 
 pub(crate) fn next_to_supersede(seen: &Observation) -> Option<&Member> {
-    let is_due = |member: &Member| seen.relocation(member).is_some() || needs_superseding(seen, member);
+    // A replacement that has begun is finished, whatever the brakes say.
+    let may_go = |member: &Member| has_successor(seen, member) || brakes::may_roll_member(seen, member);
+    let is_due = |it: &Member| seen.relocation(it).is_some() || (needs_superseding(seen, it) && may_go(it));
     let due = staying(seen).filter(|it| seen.is_voter(it) && !it.is_suspended() && is_due(it));
     due.min_by_key(|it| (!seen.is_down(it), !has_successor(seen, it), seen.relocation(it).is_none(), order(seen, it)))
 }
@@ -151,7 +154,7 @@ pub(crate) fn next_to_restart(seen: &Observation) -> Option<&Member> {
     let can_restart = |member: &&Member| {
         let is_hopeless = seen.fault(member).is_some_and(|fault| fault.response != Response::LeaveAlone);
         let is_eligible = seen.is_voter(member) && !member.is_suspended() && !member.node_is_lost() && !is_hopeless;
-        is_eligible && member.is_outdated() && !needs_superseding(seen, member)
+        is_eligible && member.is_outdated() && !needs_superseding(seen, member) && brakes::may_roll_member(seen, member)
     };
     let next = members().filter(can_restart).min_by_key(|member| order(seen, member))?;
     let is_settled = staying(seen).count() == seen.wish.replicas && seen.active().count() == seen.wish.replicas;

@@ -8,7 +8,7 @@ use std::{cmp::Reverse, collections::BTreeSet, time::Duration};
 use api::{Reason, Span};
 
 use super::{Placement, Relocation, Site, host, successor};
-use crate::{Hold, Member, Node, Observation, Stage, Verb, majority, report::Verdict};
+use crate::{Hold, Member, Node, Observation, Stage, Verb, brakes, majority, report::Verdict};
 
 /// How many of a member's fellows are in a place.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -123,6 +123,7 @@ pub(super) fn when_due(seen: &Observation, placement: Placement, lasted: Duratio
         let why = format!("waits until a better node has been open for {}", Span(after));
         return Err(Hold::new(Reason::AwaitingTimeout, why).of("move it away from other voters"));
     }
+    brakes::planned(seen).map_err(|hold| hold.of("move it away from other voters"))?;
     Ok(Relocation { cause: Reason::Spreading, placement })
 }
 

@@ -1,7 +1,10 @@
 //! The operator: a shell that gathers facts, asks the planners in `plan`, and carries out their steps.
+//!
+//! It is a library so that the kubectl plugin can gather the same facts, through [`survey`].
 
 mod access;
 mod act;
+mod brakes;
 mod cluster;
 mod conditions;
 mod context;
@@ -18,6 +21,7 @@ mod refusals;
 mod run;
 mod secret;
 mod settings;
+pub mod survey;
 mod watch;
 
 use std::{io::IsTerminal, path::PathBuf};
@@ -46,7 +50,7 @@ enum Command {
     },
 }
 
-fn main() -> Result<()> {
+pub fn main() -> Result<()> {
     let cli = Cli::parse();
     if let Some(Command::Crds { out }) = cli.command {
         return write_crds(out);
