@@ -20,7 +20,9 @@ pub use setback::Setback;
 pub(crate) use setback::{remember, tidy};
 pub use spread::verdict;
 
-use crate::{Clocks, Container, Entry, Hold, Member, Observation, Record, Stage, step::Ruling};
+use crate::{
+    Clocks, Container, Entry, Hold, Member, Observation, Record, Stage, brakes, step::Ruling, upgrade::protocol,
+};
 
 /// What one joiner's Pod is held to, on top of the spec. No later Pod, and no later member, inherits it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,7 +66,11 @@ pub(crate) fn survey(seen: &Observation, clocks: &mut Clocks) -> Relocations {
     {
         let wanted = (under_way(seen, member).or_else(|| drain::relocation(seen, member)).map(Ok))
             .or_else(|| request::relocation(seen, member));
-        all.extend(wanted.map(|wanted| (member.name.clone(), wanted)));
+        let unless_stopped = |wanted: Relocation| match brakes::any(seen) {
+            Err(hold) if successor(seen, member).is_none() => Err(hold.of("give it a successor on another node")),
+            _ => Ok(wanted),
+        };
+        all.extend(wanted.map(|wanted| (member.name.clone(), wanted.and_then(unless_stopped))));
     }
     let choice = spread::choice(seen).filter(|_| all.values().all(Result::is_err));
     let lasted = clocks.time_choice(seen, choice.is_some());
@@ -146,16 +152,17 @@ pub(crate) fn objection(seen: &Observation, joiner: &Member) -> Option<String> {
     }
 }
 
-/// Whether a member that is being relocated may go. One that is down keeps its data until there is room for another,
+/// Whether a member that is being relocated may go. One that is down keeps its data until another can join,
 /// since its node may open again first.
 pub(crate) fn is_relieved(seen: &Observation, member: &Member) -> bool {
     if seen.is_down(member) {
-        let has_room = |it: &Member| it.live_pod().is_some_and(|pod| pod.container == Container::Held) || it.answers();
+        let is_held = |it: &Member| it.live_pod().is_some_and(|pod| pod.container == Container::Held);
+        let can_join = |it: &Member| (is_held(it) && protocol::enabled(seen).is_none()) || it.answers();
         let newcomers = seen.active().filter(|(it, entry)| {
             it.name != member.name && (!seen.is_voter(it) || entry.succeeds.as_ref() == Some(&member.name))
         });
         // With no newcomer at all, it is a scale-down that has made it one too many.
-        return newcomers.map(|(it, _)| has_room(it)).max().unwrap_or(true);
+        return newcomers.map(|(it, _)| can_join(it)).max().unwrap_or(true);
     }
     successor(seen, member).is_none_or(|(it, _)| !seen.is_voter(it) || seen.is_ready(it))
 }

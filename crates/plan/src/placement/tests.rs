@@ -3,7 +3,7 @@ use std::time::Duration;
 use api::{Medium, Reason};
 
 use crate::{
-    Step,
+    Hold, Step,
     fixture::{Cluster, voters},
     placement, report,
 };
@@ -100,6 +100,19 @@ fn an_autoscalers_taint_brings_the_successor_ahead_of_the_eviction() {
         ("and the node is deleted", deleted,                          "remove 1, add learner 3, promote 3", replaced),
         ("a joiner is evicted",     three().doomed("b1").until("add learner demo-3").drained(3), "add learner 4, promote 4, remove 1", "0:a1 2:c1 4:a2"),
     ]);
+}
+
+#[test]
+fn no_relocation_begins_that_could_not_be_finished() {
+    let stopped = |it: Cluster| it.wish(|wish| wish.brakes.stop = Some(Hold::new(Reason::DisruptionsStopped, "")));
+    assert_eq!(stopped(one().cordoned("a1")).steps(), ["wait: DisruptionsStopped"]);
+    assert_eq!(stopped(three().asked_to(1, "b2")).steps(), ["wait: DisruptionsStopped"]);
+
+    let downgrading = three().running("3.7.1").moved_to("3.6.14").until("enable downgrade to 3.6").play({
+        let mut steps = 0..1;
+        move |_, _| steps.next().is_some()
+    });
+    assert!(downgrading.drained(1).settled().lists("demo-1"), "no successor can join, so it keeps its data");
 }
 
 #[test]
