@@ -132,7 +132,12 @@ fn surplus(seen: &Observation) -> Option<(&Member, Departure)> {
     let chosen = staying(seen).filter(|it| is_chosen(it) && !it.is_suspended()).count();
     let is_staying = |name: &String| staying(seen).any(|member| member.name == *name);
     let is_scale_down = chosen > 0 && !seen.record.active().any(|it| it.succeeds.as_ref().is_some_and(is_staying));
-    if let Some(predecessor) = next_to_supersede(seen).filter(|_| extra == 1 && !is_scale_down) {
+    let is_for = |member: &Member, cause| seen.relocation(member).is_some_and(|it| it.cause == cause);
+    // A member that is drained may as well be the one too many. One that is to move is owed a successor on its node.
+    let gives_way = |it: &&Member| {
+        is_for(it, Reason::Draining) || (!is_scale_down && (!is_for(it, Reason::Moving) || has_successor(seen, it)))
+    };
+    if let Some(predecessor) = next_to_supersede(seen).filter(|_| extra == 1).filter(gives_way) {
         let is_premature = match seen.relocation(predecessor) {
             Some(_) => !placement::is_relieved(seen, predecessor),
             // One that is only down for a moment would otherwise be lost to a spec on which no successor can run.
@@ -142,7 +147,11 @@ fn surplus(seen: &Observation) -> Option<(&Member, Departure)> {
     }
     let candidates = staying(seen).filter(|member| !member.is_suspended());
     // Where more go than were chosen, the dead go ahead of the chosen, whose removal the gate might refuse until then.
-    let choice = |it: &Member| (!(seen.is_down(it) && extra > chosen), !is_chosen(it));
+    // So does one that a drain has stranded, since nothing else heals it.
+    let choice = |it: &Member| {
+        let is_dead = seen.is_down(it) && (extra > chosen || is_for(it, Reason::Draining));
+        (!is_dead, !is_chosen(it), is_for(it, Reason::Moving))
+    };
     let victim =
         candidates.min_by_key(|it| (!is_joining(seen, it), seen.listed(it).is_some(), choice(it), order(seen, it)))?;
     Some((victim, Departure::Surplus))

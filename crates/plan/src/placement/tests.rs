@@ -141,6 +141,20 @@ fn a_member_moves_to_a_named_node_or_is_told_why_not() {
 }
 
 #[test]
+fn a_scale_down_neither_blocks_a_drain_nor_swallows_a_move() {
+    let five = || voters(5).on_nodes("a1 b1 c1 d1 e1 f1");
+    let chosen = |cluster: Cluster, serial| cluster.object(serial, |it| it.remove_first = true);
+    let two = voters(2).on_nodes("a1 b1 c1");
+    #[rustfmt::skip]
+    check([
+        ("the newest is to move",  five().asked_to(4, "f1").scaled_to(4), "remove 3, add learner 5, promote 5, remove 4", "0:a1 1:b1 2:c1 5:f1"),
+        ("another is chosen",      chosen(five(), 2).drained(1).scaled_to(4), "remove 1", "0:a1 2:c1 3:d1 4:e1"),
+        ("two others are",         chosen(chosen(five(), 2), 3).drained(1).scaled_to(3), "remove 1, remove 3", "0:a1 2:c1 4:e1"),
+        ("the other of two is",    chosen(two, 0).cordoned("b1").scaled_to(1), "remove 1", "0:a1"),
+    ]);
+}
+
+#[test]
 fn bunched_voters_are_reported() {
     let said = |cluster: Cluster| {
         let verdict = placement::verdict(&cluster.seen());

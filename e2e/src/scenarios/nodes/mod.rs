@@ -16,10 +16,10 @@ const HOSTNAME: &str = "kubernetes.io/hostname";
 
 pub fn scenarios() -> Vec<Scenario> {
     let all = [
-        Scenario::new("drain-every-node", drain::every_node).needs(Needs::WholeLab).takes(170).pods(10),
-        Scenario::new("drain-in-trouble", drain::in_trouble).needs(Needs::WholeLab).takes(70).pods(7),
+        Scenario::new("drain-every-node", drain::every_node).needs(Needs::WholeLab).takes(120).pods(10),
+        Scenario::new("drain-in-trouble", drain::in_trouble).needs(Needs::WholeLab).takes(40).pods(7),
         Scenario::new("move-to-node", moving::to_a_node).needs(Needs::Lab).takes(50).pods(4),
-        Scenario::new("spread-voters", spread::against_the_scheduler).needs(Needs::Lab).takes(60).pods(4),
+        Scenario::new("spread-voters", spread::against_the_scheduler).needs(Needs::Lab).takes(65).pods(4),
     ];
     all.map(Scenario::any_version).into()
 }

@@ -14,7 +14,7 @@ async fn open(ctx: &Ctx, node: &'static str) -> Result<()> {
 }
 
 /// Waits until the cluster is ready on just these nodes, and says so of its spread.
-async fn rests_on(cluster: &Cluster, nodes: [&str; 3], reason: Reason, words: &str) -> Result<()> {
+async fn rests_on<const N: usize>(cluster: &Cluster, nodes: [&str; N], reason: Reason, words: &str) -> Result<()> {
     eventually(&format!("the voters to be on {nodes:?}"), || async {
         cluster.check_ready().await?;
         let mut seats: Vec<_> = seating(cluster).await?.into_values().collect();
@@ -48,7 +48,10 @@ pub(super) async fn against_the_scheduler(ctx: Ctx) -> Result<()> {
     open(&ctx, "node-2").await?;
     rests_on(&cluster, ["node-1", "node-1", "node-2"], Reason::SharedNode, "no better node").await?;
 
-    cluster.patch(json!({"spread": {"enabled": false}})).await?;
+    // The member on node-2 is the newest, and would go first if nodes did not count.
+    cluster.patch(json!({"replicas": 2, "spread": {"enabled": false}})).await?;
+    rests_on(&cluster, ["node-1", "node-2"], Reason::VotersSpread, "").await?;
+    cluster.patch(json!({"replicas": 3})).await?;
     open(&ctx, "node-3").await?;
     rests_on(&cluster, ["node-1", "node-1", "node-2"], Reason::SharedNode, "spec.spread.enabled is false").await?;
     cluster.patch(json!({"spread": {"enabled": true}})).await?;
