@@ -157,7 +157,7 @@ pub(crate) fn objection(seen: &Observation, joiner: &Member) -> Option<String> {
 pub(crate) fn is_relieved(seen: &Observation, member: &Member) -> bool {
     if seen.is_down(member) {
         let is_held = |it: &Member| it.live_pod().is_some_and(|pod| pod.container == Container::Held);
-        let can_join = |it: &Member| (is_held(it) && protocol::enabled(seen).is_none()) || it.answers();
+        let can_join = |it: &Member| is_held(it) || it.answers();
         let newcomers = seen.active().filter(|(it, entry)| {
             it.name != member.name && (!seen.is_voter(it) || entry.succeeds.as_ref() == Some(&member.name))
         });

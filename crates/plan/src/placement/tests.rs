@@ -103,16 +103,10 @@ fn an_autoscalers_taint_brings_the_successor_ahead_of_the_eviction() {
 }
 
 #[test]
-fn no_relocation_begins_that_could_not_be_finished() {
+fn no_relocation_begins_while_the_operator_is_stopped() {
     let stopped = |it: Cluster| it.wish(|wish| wish.brakes.stop = Some(Hold::new(Reason::DisruptionsStopped, "")));
     assert_eq!(stopped(one().cordoned("a1")).steps(), ["wait: DisruptionsStopped"]);
     assert_eq!(stopped(three().asked_to(1, "b2")).steps(), ["wait: DisruptionsStopped"]);
-
-    let downgrading = three().running("3.7.1").moved_to("3.6.14").until("enable downgrade to 3.6").play({
-        let mut steps = 0..1;
-        move |_, _| steps.next().is_some()
-    });
-    assert!(downgrading.drained(1).settled().lists("demo-1"), "no successor can join, so it keeps its data");
 }
 
 #[test]
