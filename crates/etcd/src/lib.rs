@@ -3,10 +3,10 @@
 mod alarm;
 mod auth;
 mod connection;
-mod downgrade;
 mod inherited;
 mod metrics_port;
 mod snapshot;
+mod versions;
 
 pub use alarm::Alarm;
 pub use auth::Permission;

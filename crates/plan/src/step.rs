@@ -52,6 +52,8 @@ pub enum Step {
     /// To this minor version.
     EnableDowngrade(u32),
     CancelDowngrade,
+    /// Add so many entries that change nothing to etcd's log.
+    AdvanceLog(u64),
     AddLearner(Permit<gate::Add>),
     Promote(Permit<gate::Promote>),
     MoveLeader {
@@ -197,7 +199,7 @@ impl Step {
             Self::AskRecovery { .. } => Look::Fresh,
             Self::Fence(_) => Look::Cached,
             Self::Defragment(_) => Look::Fresh,
-            Self::EnableDowngrade(_) | Self::CancelDowngrade => Look::Fresh,
+            Self::EnableDowngrade(_) | Self::CancelDowngrade | Self::AdvanceLog(_) => Look::Fresh,
             Self::DeletePod(permit) if permit.cause == Reason::Leaving => Look::Live,
             Self::DeletePod(_) | Self::CorrectInPlace(_) => Look::Fresh,
             Self::SetTicket(_, ticket) if ticket.is_revoked() => Look::Cached,
@@ -232,6 +234,7 @@ impl fmt::Display for Step {
             Self::AskRecovery { from_snapshot: true } => f.write_str("ask for a recovery from a snapshot"),
             Self::AskRecovery { from_snapshot: false } => f.write_str("ask for a recovery"),
             Self::EnableDowngrade(minor) => write!(f, "enable downgrade to 3.{minor}"),
+            Self::AdvanceLog(entries) => write!(f, "advance log by {entries}"),
             Self::CancelDowngrade => f.write_str("cancel downgrade"),
             Self::AddLearner(permit) => write!(f, "add learner {}", permit.member),
             Self::Promote(permit) => write!(f, "promote {}", permit.member),

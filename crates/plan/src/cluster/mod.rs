@@ -7,8 +7,9 @@ pub(crate) mod turn;
 use api::{Medium, Reason, Span, names};
 
 use crate::{
-    Change, Decision, Entry, Hold, Observation, Stage, Step, brakes, gate, placement, recovery, step::Ruling,
-    upgrade::protocol,
+    Change, Decision, Entry, Hold, Observation, Stage, Step, brakes, gate, placement, recovery,
+    step::Ruling,
+    upgrade::{old_log, protocol},
 };
 
 /// The order of the rules is the policy.
@@ -42,6 +43,7 @@ pub fn next(seen: &Observation) -> Decision {
         &|| placement::tidy(seen),
         &|| protocol::track(seen),
         &|| protocol::downgrade(seen),
+        &|| old_log::pass(seen),
         &|| brakes::keep_slot(seen),
     ])
 }
@@ -79,7 +81,10 @@ fn create_members(seen: &Observation) -> Ruling {
 
 fn grow(seen: &Observation) -> Ruling {
     let staying = turn::staying(seen).count();
-    let predecessor = turn::next_to_supersede(seen);
+    // A missing voter gets the learner slot ahead of a roll.
+    let is_short = seen.membership.is_some() && seen.voters() < seen.wish.replicas;
+    let predecessor =
+        turn::next_to_supersede(seen).filter(|it| !is_short || seen.is_down(it) || seen.relocation(it).is_some());
     if !seen.record.is_formed()
         || seen.wish.replicas == 0
         || staying >= seen.wish.replicas + usize::from(predecessor.is_some())

@@ -18,6 +18,8 @@ pub(crate) enum Departure {
     Withdrawn,
     /// It is not a voter yet, and is in the wrong place or in none.
     Misplaced,
+    /// It is a planned successor that cannot run, and holds the learner slot that a missing voter needs.
+    InTheWay,
     Superseded,
     Surplus,
 }
@@ -40,7 +42,18 @@ fn own_departure(seen: &Observation, member: &Member) -> Result<Option<Departure
     if is_joining(seen, member) && placement::objection(seen, member).is_some() {
         return Ok(Some(Departure::Misplaced));
     }
+    if is_in_the_way(seen, member) {
+        return Ok(Some(Departure::InTheWay));
+    }
     heal.map(|_| None)
+}
+
+fn is_in_the_way(seen: &Observation, member: &Member) -> bool {
+    let predecessor = || seen.member(seen.entry(member)?.succeeds.as_ref()?);
+    seen.voters() < seen.wish.replicas
+        && seen.listed(member).is_some_and(|listed| listed.learner)
+        && seen.fault(member).is_some_and(|fault| fault.response == Response::NeedsFix)
+        && predecessor().is_some_and(|it| seen.is_voter(it))
 }
 
 pub(crate) fn departure(seen: &Observation, member: &Member) -> Result<Option<Departure>, Hold> {
@@ -116,8 +129,12 @@ pub(crate) fn has_successor(seen: &Observation, member: &Member) -> bool {
 }
 
 pub(crate) fn next_to_supersede(seen: &Observation) -> Option<&Member> {
-    // A replacement that has begun is finished, whatever the brakes say.
-    let may_go = |member: &Member| has_successor(seen, member) || brakes::may_roll_member(seen, member);
+    // A replacement that has begun is finished, whatever the brakes say. A member that is meant to come back keeps its data.
+    let may_go = |member: &Member| {
+        let is_held = member.node.as_ref().is_some_and(|node| node.hold_until.is_some_and(|until| until > seen.now));
+        let is_away = seen.is_resting(member) || (is_held && seen.is_down(member));
+        !is_away && (has_successor(seen, member) || brakes::may_roll_member(seen, member))
+    };
     let is_due = |it: &Member| seen.relocation(it).is_some() || (needs_superseding(seen, it) && may_go(it));
     let due = staying(seen).filter(|it| seen.is_voter(it) && !it.is_suspended() && is_due(it));
     due.min_by_key(|it| (!seen.is_down(it), !has_successor(seen, it), seen.relocation(it).is_none(), order(seen, it)))
@@ -132,7 +149,12 @@ fn surplus(seen: &Observation) -> Option<(&Member, Departure)> {
     let chosen = staying(seen).filter(|it| is_chosen(it) && !it.is_suspended()).count();
     let is_staying = |name: &String| staying(seen).any(|member| member.name == *name);
     let is_scale_down = chosen > 0 && !seen.record.active().any(|it| it.succeeds.as_ref().is_some_and(is_staying));
-    if let Some(predecessor) = next_to_supersede(seen).filter(|_| extra == 1 && !is_scale_down) {
+    let is_for = |member: &Member, cause| seen.relocation(member).is_some_and(|it| it.cause == cause);
+    // A member that is drained may as well be the one too many. One that is to move is owed a successor on its node.
+    let gives_way = |it: &&Member| {
+        is_for(it, Reason::Draining) || (!is_scale_down && (!is_for(it, Reason::Moving) || has_successor(seen, it)))
+    };
+    if let Some(predecessor) = next_to_supersede(seen).filter(|_| extra == 1).filter(gives_way) {
         let is_premature = match seen.relocation(predecessor) {
             Some(_) => !placement::is_relieved(seen, predecessor),
             // One that is only down for a moment would otherwise be lost to a spec on which no successor can run.
@@ -142,7 +164,11 @@ fn surplus(seen: &Observation) -> Option<(&Member, Departure)> {
     }
     let candidates = staying(seen).filter(|member| !member.is_suspended());
     // Where more go than were chosen, the dead go ahead of the chosen, whose removal the gate might refuse until then.
-    let choice = |it: &Member| (!(seen.is_down(it) && extra > chosen), !is_chosen(it));
+    // So does one that a drain has stranded, since nothing else heals it.
+    let choice = |it: &Member| {
+        let is_dead = seen.is_down(it) && (extra > chosen || is_for(it, Reason::Draining));
+        (!is_dead, !is_chosen(it), is_for(it, Reason::Moving))
+    };
     let victim =
         candidates.min_by_key(|it| (!is_joining(seen, it), seen.listed(it).is_some(), choice(it), order(seen, it)))?;
     Some((victim, Departure::Surplus))
@@ -158,6 +184,8 @@ pub(crate) fn next_to_restart(seen: &Observation) -> Option<&Member> {
     };
     let next = members().filter(can_restart).min_by_key(|member| order(seen, member))?;
     let is_settled = staying(seen).count() == seen.wish.replicas && seen.active().count() == seen.wish.replicas;
+    // A scale-down may wait for days.
+    let is_settled = is_settled || (brakes::awaits_restart(next) && brakes::planned(seen).is_err());
     // The fixed order: the number of members, then the members that must be replaced, then restarts.
     let is_settled = is_settled && (next_to_supersede(seen).is_none() || !seen.is_healthy(next));
     let may_lag = |member: &Member| member.name == next.name || (member.is_outdated() && !seen.is_healthy(next));
@@ -173,5 +201,10 @@ pub(crate) fn heir<'a>(seen: &'a Observation, leader: &Member) -> Option<&'a Mem
     let keeps_its_node =
         |it: &Member| it.node.as_ref().is_none_or(|node| !node.closed) && seen.relocation(it).is_none();
     let is_current = |it: &Member| !it.is_outdated() && !has_old_storage(seen, it);
-    others.max_by_key(|it| (stays(it), keeps_its_node(it), is_current(it), Reverse(seen.serial(it))))
+    // Followers forward lease renewals to the leader by its name, for which DNS may still give a new Pod's old address.
+    let started = |it: &Member| match it.live_pod()?.container {
+        crate::Container::Running { since, .. } => Some(Reverse(since)),
+        _ => None,
+    };
+    others.max_by_key(|it| (stays(it), keeps_its_node(it), is_current(it), started(it), Reverse(seen.serial(it))))
 }

@@ -30,10 +30,14 @@ pub(super) fn leave(seen: &Observation, member: &Member) -> Ruling {
     if departure == Departure::Deleted && seen.is_leader(member) && follower_is_leaving(seen) {
         return Err(Hold::new(Reason::AwaitingTurn, "wants to remove it, but the leader goes last"));
     }
-    if departure == Departure::Surplus && seen.is_voter(member) && !seen.is_down(member) {
+    if departure == Departure::Surplus && seen.is_voter(member) && !brakes::is_broken(seen, member) {
         brakes::planned(seen).map_err(|hold| hold.of("remove it"))?;
     }
     let permit = gate::may_remove(seen, member, listed).map_err(|hold| hold.of("remove it"))?;
+    let is_last_in_service = seen.is_ready(member) && seen.healthy_voters().filter(|it| seen.is_ready(it)).count() == 1;
+    if is_last_in_service && seen.record.claim(&member.name).is_none() {
+        return Err(Hold::new(Reason::AwaitingSuccessor, "wants to remove it, but no other member serves clients yet"));
+    }
     let heal = matches!(departure, Departure::Heal(_)).then_some(HealAction::Replace);
     disrupt::carry_out(seen, member, Disruption { verb: Verb::Remove, cause, why, heal, act: Step::Remove(permit) })
 }
@@ -50,6 +54,9 @@ fn explain(seen: &Observation, member: &Member, departure: Departure) -> (Reason
         }
         Departure::Deleted => (Reason::Leaving, "its EtcdMember was deleted".into()),
         Departure::Withdrawn => (Reason::Rolling, "the spec changed while it was joining".into()),
+        Departure::InTheWay => {
+            (Reason::Leaving, "it cannot run, and a missing voter needs its place as learner".into())
+        }
         Departure::Misplaced => (Reason::Leaving, placement::objection(seen, member).unwrap_or_default()),
         Departure::Superseded => match seen.relocation(member) {
             Some(relocation) => (relocation.cause, placement::explain(member, relocation)),

@@ -3,7 +3,7 @@ use std::time::Duration;
 use api::{Medium, Reason};
 
 use crate::{
-    Step,
+    Hold, Step,
     fixture::{Cluster, voters},
     placement, report,
 };
@@ -103,6 +103,13 @@ fn an_autoscalers_taint_brings_the_successor_ahead_of_the_eviction() {
 }
 
 #[test]
+fn no_relocation_begins_while_the_operator_is_stopped() {
+    let stopped = |it: Cluster| it.wish(|wish| wish.brakes.stop = Some(Hold::new(Reason::DisruptionsStopped, "")));
+    assert_eq!(stopped(one().cordoned("a1")).steps(), ["wait: DisruptionsStopped"]);
+    assert_eq!(stopped(three().asked_to(1, "b2")).steps(), ["wait: DisruptionsStopped"]);
+}
+
+#[test]
 fn a_member_moves_to_a_named_node_or_is_told_why_not() {
     let (start, moved) = ("0:a1 1:b1 2:c1", "add learner 3, promote 3, remove 1");
     let found_full = || three().full("b2").asked_to(1, "b2").settled().after(5).settled();
@@ -125,6 +132,20 @@ fn a_member_moves_to_a_named_node_or_is_told_why_not() {
     assert_eq!(arrived.drained(3).settled().seating(), "0:a1 2:c1 3:b1", "no pin is left");
     let by_hand = three().asked_to(1, "a2").settled().after(60).settled();
     assert_eq!(by_hand.seating(), "2:c1 3:a2 4:b1", "spreading does not undo it");
+}
+
+#[test]
+fn a_scale_down_neither_blocks_a_drain_nor_swallows_a_move() {
+    let five = || voters(5).on_nodes("a1 b1 c1 d1 e1 f1");
+    let chosen = |cluster: Cluster, serial| cluster.object(serial, |it| it.remove_first = true);
+    let two = voters(2).on_nodes("a1 b1 c1");
+    #[rustfmt::skip]
+    check([
+        ("the newest is to move",  five().asked_to(4, "f1").scaled_to(4), "remove 3, add learner 5, promote 5, remove 4", "0:a1 1:b1 2:c1 5:f1"),
+        ("another is chosen",      chosen(five(), 2).drained(1).scaled_to(4), "remove 1", "0:a1 2:c1 3:d1 4:e1"),
+        ("two others are",         chosen(chosen(five(), 2), 3).drained(1).scaled_to(3), "remove 1, remove 3", "0:a1 2:c1 4:e1"),
+        ("the other of two is",    chosen(two, 0).cordoned("b1").scaled_to(1), "remove 1", "0:a1"),
+    ]);
 }
 
 #[test]
