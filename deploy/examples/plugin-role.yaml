@@ -36,6 +36,10 @@ rules:
   - apiGroups: [etcd-operator.rs]
     resources: [etcdsnapshotschedules]
     verbs: [list]
+  # For `recover`, which may lose writes. Its dry run needs the same.
+  - apiGroups: [etcd-operator.rs]
+    resources: [etcdrecoveries]
+    verbs: [get, list, create, delete]
   # For `ctl`.
   - apiGroups: [""]
     resources: [pods/exec]

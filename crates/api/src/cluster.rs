@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Auth, EtcdClusterStatus, Image, MaintenanceWindow, NetworkPolicyOptions, Options, PodOptions, Resources, SelfHeal,
-    Spread, Storage, Tls, Version,
+    Auth, Bootstrap, EtcdClusterStatus, Image, MaintenanceWindow, NetworkPolicyOptions, Options, PodOptions, Resources,
+    SelfHeal, Spread, Storage, Tls, Version,
 };
 
 /// What the cluster should be. Every field has a default, so `spec: {}` is a sound cluster of three.
@@ -59,6 +59,10 @@ pub struct EtcdClusterSpec {
     pub image: Image,
     /// Where members keep their data.
     pub storage: Storage,
+    /// How the cluster gets its first data, if it is not to start empty. It is read only until the cluster has formed,
+    /// and retained volumes win over it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bootstrap: Option<Bootstrap>,
     /// When failed members are restarted or replaced.
     pub self_heal: SelfHeal,
     /// How the peer and client ports are secured.
@@ -96,6 +100,7 @@ impl Default for EtcdClusterSpec {
             version: Version::default(),
             image: Image::default(),
             storage: Storage::default(),
+            bootstrap: None,
             self_heal: SelfHeal::default(),
             tls: Tls::default(),
             auth: Auth::default(),

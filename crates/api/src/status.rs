@@ -2,7 +2,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Medium, Requests, TlsStatus};
+use crate::{Medium, Requests, RestoredFrom, TlsStatus};
 
 /// The types of the conditions.
 pub mod condition {
@@ -51,6 +51,8 @@ pub struct EtcdClusterStatus {
     /// Whether the operator has turned etcd's authentication on.
     #[serde(default)]
     pub auth_enabled: bool,
+    /// The restore or recovery with which the present cluster ID began.
+    pub restored_from: Option<RestoredFrom>,
     /// The newest EtcdSnapshot of this cluster that succeeded.
     pub last_backup: Option<crate::LastBackup>,
     /// The latest heals, oldest first.

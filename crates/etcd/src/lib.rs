@@ -4,6 +4,7 @@ mod alarm;
 mod auth;
 mod connection;
 mod downgrade;
+mod inherited;
 mod metrics_port;
 mod snapshot;
 

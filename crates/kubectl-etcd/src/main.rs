@@ -13,6 +13,7 @@ mod doctor;
 mod look;
 mod member;
 mod output;
+mod recover;
 mod report;
 mod session;
 mod snapshot;
@@ -53,6 +54,8 @@ enum Verb {
     /// Take, list and download backups
     #[command(subcommand)]
     Snapshot(snapshot::Action),
+    /// Rebuild a cluster that has lost its quorum, from a survivor or a snapshot. Writes may be lost
+    Recover(Box<recover::Args>),
     /// Run etcdctl in a member's Pod, which has the credentials
     Ctl(ctl::Args),
     /// Write a support bundle with no secret in it
@@ -90,6 +93,7 @@ async fn run(Cli { verb, flags }: Cli) -> Result<ExitCode> {
         Verb::Doctor(target) => doctor::run(&Session::open(flags).await?, &target.cluster).await,
         Verb::Member(action) => member::run(&Session::open(flags).await?, action).await,
         Verb::Snapshot(action) => snapshot::run(flags, action).await,
+        Verb::Recover(args) => recover::run(&Session::open(flags).await?, *args).await,
         Verb::Ctl(args) => ctl::run(&Session::open(flags).await?, args).await,
         Verb::Report(args) => report::run(&Session::open(flags).await?, args).await,
         Verb::Completion(args) => completion::run(&args),

@@ -15,7 +15,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tracing::{info, warn};
 
 use crate::{
-    access, backup, cluster, context::Context, health, kubernetes::Failure, leader::Election, member,
+    access, backup, cluster, context::Context, health, kubernetes::Failure, leader::Election, member, recovery,
     settings::Settings, watch,
 };
 
@@ -55,8 +55,18 @@ pub async fn run(settings: Settings) -> Result<()> {
 async fn lead(client: Client, settings: Settings, stop: Shared<futures::future::BoxFuture<'static, ()>>) {
     let namespace = settings.lease_namespace.clone().unwrap_or_else(|| client.default_namespace().into());
     info!("the brakes are in ConfigMap {namespace}/{}", api::names::BRAKES);
-    let watch::Watches { caches, waker, clusters, members, access, users, snapshots, schedules, tasks: _watching } =
-        watch::start(&client, &namespace);
+    let watch::Watches {
+        caches,
+        waker,
+        clusters,
+        members,
+        access,
+        users,
+        snapshots,
+        schedules,
+        recoveries,
+        tasks: _watching,
+    } = watch::start(&client, &namespace);
     let context = Arc::new(Context::new(client, settings, caches, waker));
     let work = async {
         tokio::select! { () = context.caches.filled() => {}, () = stop.clone() => return }
@@ -84,7 +94,12 @@ async fn lead(client: Client, settings: Settings, stop: Shared<futures::future::
             .reconcile_on(schedules)
             .graceful_shutdown_on(stop.clone())
             .run(backup::schedule::reconcile, retry, context.clone());
+        let recoveries = Controller::for_stream(stream::pending(), context.caches.recoveries.store())
+            .reconcile_on(recoveries)
+            .graceful_shutdown_on(stop.clone())
+            .run(recovery::status::reconcile, retry, context.clone());
         tokio::join!(
+            recoveries.count(),
             clusters.count(),
             members.count(),
             access.count(),

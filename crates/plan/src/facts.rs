@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use api::{Medium, Reason, SelfHeal, Version};
+use api::{Medium, Reason, Restore, SelfHeal, Version};
 use jiff::Timestamp;
 
 use crate::{
     ClusterId, DefragOutcome, MemberId, PeerUrls, Record, Ticket, brakes::Brakes, last_words::Words, placement,
+    recovery,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -34,6 +35,10 @@ pub struct Wish {
     pub self_heal: SelfHeal,
     pub spreading: placement::Spreading,
     pub suspend: bool,
+    /// The snapshot to found the cluster on.
+    pub restore: Option<Restore>,
+    /// The EtcdRecoveries that have not finished, oldest first, without the dry runs.
+    pub recoveries: Vec<recovery::Request>,
     pub brakes: Brakes,
     /// With the scheme that a new member gets: the record's, once the cluster has formed.
     pub peer_urls: PeerUrls,
@@ -127,6 +132,8 @@ pub struct Pod {
     pub ready: bool,
     /// Its readiness gate is open, and was opened after this many deaths of the container.
     pub serving: Option<u32>,
+    /// Present if it was made to restore a seed.
+    pub restoring: Option<recovery::Restoring>,
     pub container: Container,
     pub restarts: u32,
     /// How the container last ended.
@@ -166,6 +173,8 @@ pub struct Volume {
     pub terminating: bool,
     pub lost: bool,
     pub kept: bool,
+    /// It is kept from a cluster that a recovery replaced, and only the user may delete it.
+    pub replaced: bool,
     pub growth: Growth,
 }
 

@@ -29,6 +29,7 @@ mod observation;
 pub mod placement;
 pub mod preview;
 mod record;
+pub mod recovery;
 pub mod report;
 mod step;
 mod ticket;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     ClusterId, MemberId,
     placement::{Placement, Setback},
-    tls,
+    recovery, tls,
 };
 
 const FORMAT: u32 = 1;
@@ -20,11 +20,15 @@ const HEALS_KEPT: usize = 10;
 #[serde(rename_all = "camelCase")]
 pub struct Record {
     pub format: u32,
-    /// Present once the cluster has formed, and never changed or removed after.
+    /// Present once the cluster has formed, and never removed after. Only a recovery changes it.
     #[serde(default, rename = "clusterID", skip_serializing_if = "Option::is_none")]
     pub cluster_id: Option<ClusterId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub founding: Option<Founding>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seeding: Option<recovery::Seeding>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<recovery::Origin>,
     /// Whether the peer URLs that etcd has stored use TLS, but for those of members that `tls` lists as lagging.
     #[serde(rename = "peerTLS")]
     pub peer_tls: bool,
@@ -139,11 +143,13 @@ pub enum DefragOutcome {
 pub enum Stage {
     /// May be given a ticket that founds the cluster.
     Founder,
+    /// Is to found a cluster of one, on restored data.
+    Seed,
     /// May be added as a learner, and given a ticket that joins.
     Joiner,
     /// Has its data, or has had its chance: it never starts empty again.
     Revoked,
-    /// etcd has confirmed that it is not a member, or it was a founder of a cluster that never formed.
+    /// etcd has confirmed that it is not a member, or its cluster never formed, or a recovery has replaced that.
     Out,
 }
 
@@ -208,6 +214,11 @@ impl Entry {
             led_for: None,
         }
     }
+
+    /// It belongs to a cluster that a recovery has replaced.
+    pub fn is_replaced(&self) -> bool {
+        self.keep_volume == Some(Reason::Recovered)
+    }
 }
 
 impl Record {
@@ -216,6 +227,8 @@ impl Record {
             format: FORMAT,
             cluster_id: None,
             founding: None,
+            seeding: None,
+            origin: None,
             peer_tls,
             tls: None,
             version: None,

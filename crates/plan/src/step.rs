@@ -43,6 +43,12 @@ pub enum Step {
     /// Give the Pod the wanted image and resources.
     CorrectInPlace(String),
     DeletePod(Permit<gate::DeletePod>),
+    /// Take a terminating Pod out of the Services, and out of our sight.
+    Fence(String),
+    /// Create an EtcdRecovery, from the most advanced survivor or from the newest EtcdSnapshot.
+    AskRecovery {
+        from_snapshot: bool,
+    },
     /// To this minor version.
     EnableDowngrade(u32),
     CancelDowngrade,
@@ -64,6 +70,13 @@ pub enum Change {
     Found,
     Refound(String),
     Formed,
+    /// A recovery begins or, for this reason, begins again.
+    Sow(Option<String>),
+    Restored,
+    Setback,
+    CallOff(String),
+    /// This seed's cluster becomes the cluster.
+    TakeOver(String),
     Rebuild,
     Resume,
     Park,
@@ -170,6 +183,8 @@ impl Step {
             Self::Write(_, change) => match change {
                 Change::Rebuild | Change::Claim { .. } | Change::Out { .. } | Change::Withdraw { .. } => Look::Fresh,
                 Change::Found | Change::Refound(_) | Change::Resume | Change::Park => Look::Live,
+                Change::Sow(_) | Change::CallOff(_) | Change::TakeOver(_) => Look::Fresh,
+                Change::Restored | Change::Setback => Look::Live,
                 Change::Release(_) | Change::Forget(_) | Change::Defragmented(_) => Look::Live,
                 Change::Led(_) => Look::Fresh,
                 Change::Lowered(_) => Look::Fresh,
@@ -179,6 +194,8 @@ impl Step {
                 Change::Healed(_) | Change::Tidy => Look::Cached,
             },
             Self::AddLearner(_) | Self::Promote(_) | Self::Remove(_) | Self::MoveLeader { .. } => Look::Fresh,
+            Self::AskRecovery { .. } => Look::Fresh,
+            Self::Fence(_) => Look::Cached,
             Self::Defragment(_) => Look::Fresh,
             Self::EnableDowngrade(_) | Self::CancelDowngrade => Look::Fresh,
             Self::DeletePod(permit) if permit.cause == Reason::Leaving => Look::Live,
@@ -211,6 +228,9 @@ impl fmt::Display for Step {
             Self::SetServing(name, false) => write!(f, "close gate {name}"),
             Self::CorrectInPlace(name) => write!(f, "correct {name} in place"),
             Self::DeletePod(permit) => write!(f, "delete pod {}", permit.member),
+            Self::Fence(name) => write!(f, "fence {name}"),
+            Self::AskRecovery { from_snapshot: true } => f.write_str("ask for a recovery from a snapshot"),
+            Self::AskRecovery { from_snapshot: false } => f.write_str("ask for a recovery"),
             Self::EnableDowngrade(minor) => write!(f, "enable downgrade to 3.{minor}"),
             Self::CancelDowngrade => f.write_str("cancel downgrade"),
             Self::AddLearner(permit) => write!(f, "add learner {}", permit.member),
@@ -228,6 +248,12 @@ impl fmt::Display for Change {
             Self::Found => f.write_str("found"),
             Self::Refound(_) => f.write_str("found again"),
             Self::Formed => f.write_str("record formation"),
+            Self::Sow(None) => f.write_str("sow"),
+            Self::Sow(Some(_)) => f.write_str("sow again"),
+            Self::Restored => f.write_str("record restore"),
+            Self::Setback => f.write_str("record setback"),
+            Self::CallOff(_) => f.write_str("call off"),
+            Self::TakeOver(name) => write!(f, "{name} takes over"),
             Self::Rebuild => f.write_str("rebuild record"),
             Self::Resume => f.write_str("resume"),
             Self::Park => f.write_str("park"),

@@ -20,6 +20,7 @@ mod options;
 mod park;
 mod plugin;
 mod pod_loss;
+mod recovery;
 mod requests;
 mod resume;
 mod roll;
@@ -53,6 +54,7 @@ pub fn all() -> Vec<Scenario> {
         park::scenarios(),
         plugin::scenarios(),
         pod_loss::scenarios(),
+        recovery::scenarios(),
         requests::scenarios(),
         resume::scenarios(),
         roll::scenarios(),

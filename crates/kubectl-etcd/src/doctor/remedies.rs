@@ -87,11 +87,14 @@ impl Remedies<'_> {
                 vec![self.kubectl(&format!("get configmap {} -o yaml", api::names::record(&self.status.cluster)))]
             }
             (QuorumLost | AllDataLost, None) => {
-                vec![self.kubectl(&format!(
-                    "get pods,pvc -o wide -l {}={}",
-                    api::names::CLUSTER_LABEL,
-                    self.status.cluster
-                ))]
+                vec![
+                    self.kubectl(&format!(
+                        "get pods,pvc -o wide -l {}={}",
+                        api::names::CLUSTER_LABEL,
+                        self.status.cluster
+                    )),
+                    self.kubectl(&format!("etcd recover {} --dry-run", self.status.cluster)),
+                ]
             }
             (_, None) if reason.runbook().is_some() => vec![self.describe(None)],
             _ => Vec::new(),

@@ -237,7 +237,7 @@ fn question(look: &Look, request: &Request, name: &str) -> Option<String> {
     }
 }
 
-fn confirm(question: &str) -> Result<()> {
+pub fn confirm(question: &str) -> Result<()> {
     write!(std::io::stderr(), "{question} Go on? [y/N] ")?;
     let mut answer = String::new();
     if std::io::stdin().read_line(&mut answer)? == 0 {

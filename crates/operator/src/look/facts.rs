@@ -97,6 +97,8 @@ fn read_wish(objects: &Objects, now: Timestamp, founding_digest: String) -> Wish
         self_heal: spec.self_heal.clone(),
         spreading: places::read_spreading(spec),
         suspend: spec.suspend,
+        restore: spec.bootstrap.as_ref().and_then(|bootstrap| bootstrap.restore.clone()),
+        recoveries: crate::recovery::requests(&objects.recoveries),
         brakes: Brakes { window: spec.maintenance_window.clone(), ..Brakes::default() },
         peer_urls: PeerUrls {
             tls: spec.tls.peer.mode != TlsMode::Disabled,
@@ -153,6 +155,7 @@ fn read_volume(claim: &PersistentVolumeClaim, cluster: &EtcdCluster) -> Volume {
         terminating: claim.metadata.deletion_timestamp.is_some() || owned::is_leftover(&claim.metadata, cluster),
         lost: claim.status.as_ref().is_some_and(|status| status.phase.as_deref() == Some("Lost")),
         kept: claim.labels().contains_key(names::KEPT_LABEL),
+        replaced: claim.labels().get(names::KEPT_LABEL).is_some_and(|cause| cause == api::Reason::Recovered.as_str()),
         growth: crate::member::volume::growth(claim, cluster.spec.storage.size.bytes()),
     }
 }

@@ -7,12 +7,13 @@ pub mod named;
 pub mod nodes;
 pub mod once;
 pub mod readable;
+mod recoveries;
 mod retry;
 mod waker;
 
 use std::{convert::identity, fmt::Debug, sync::Arc};
 
-use api::{EtcdCluster, EtcdMember, EtcdSnapshot, EtcdSnapshotSchedule, EtcdUser, names};
+use api::{EtcdCluster, EtcdMember, EtcdRecovery, EtcdSnapshot, EtcdSnapshotSchedule, EtcdUser, names};
 use cache::{Cache, Cached};
 use futures::{
     StreamExt,
@@ -85,6 +86,7 @@ pub struct Caches {
     /// By the schedule's UID.
     pub snapshots_by_schedule: Cache<EtcdSnapshot, String>,
     pub schedules: Cache<EtcdSnapshotSchedule, Key>,
+    pub recoveries: Cache<EtcdRecovery, Key>,
     brakes_map: Store<ConfigMap>,
     pub brakes: FleetBrakes,
     /// Several tasks copy from the stores to `brakes`, and an earlier reading must not overwrite a later one.
@@ -99,7 +101,9 @@ impl Caches {
         let (services, budgets, slices) = (self.services.store(), self.budgets.store(), self.slices.store());
         let (policies, users) = (self.policies.store(), self.users.store());
         let (snapshots, schedules) = (self.snapshots.store(), self.schedules.store());
+        let recoveries = self.recoveries.store();
         let _ = tokio::join!(
+            recoveries.wait_until_ready(),
             snapshots.wait_until_ready(),
             schedules.wait_until_ready(),
             clusters.wait_until_ready(),
@@ -150,6 +154,7 @@ pub struct Watches {
     pub users: UnboundedReceiver<ObjectRef<EtcdUser>>,
     pub snapshots: UnboundedReceiver<ObjectRef<EtcdSnapshot>>,
     pub schedules: UnboundedReceiver<ObjectRef<EtcdSnapshotSchedule>>,
+    pub recoveries: UnboundedReceiver<ObjectRef<EtcdRecovery>>,
     /// Dropping this ends the watches.
     pub tasks: JoinSet<()>,
 }
@@ -175,6 +180,7 @@ pub fn fill(client: &Client, namespace: &str, once: Option<Arc<once::Once>>) -> 
     let ((users, user_writer), (user_secrets, user_secret_writer)) = (reflector::store(), reflector::store());
     let (policies, policy_writer) = labelled();
     let ((snapshots, snapshot_writer), (schedules, schedule_writer)) = (reflector::store(), reflector::store());
+    let (recoveries, recovery_writer) = reflector::store();
     let (brakes_map, brakes_writer) = reflector::store();
     let caches = Arc::new(Caches {
         clusters: Cache::new(clusters, |cluster| Some(Key::of_cluster(cluster))),
@@ -195,6 +201,7 @@ pub fn fill(client: &Client, namespace: &str, once: Option<Arc<once::Once>>) -> 
         snapshots_by_schedule: Cache::new(snapshots.clone(), backups::schedule_of),
         snapshots: Cache::new(snapshots, backups::cluster_of_snapshot),
         schedules: Cache::new(schedules, backups::cluster_of_schedule),
+        recoveries: Cache::new(recoveries, recoveries::cluster_of),
         brakes_map,
         brakes: FleetBrakes::default(),
         copying: Mutex::default(),
@@ -202,6 +209,7 @@ pub fn fill(client: &Client, namespace: &str, once: Option<Arc<once::Once>>) -> 
     let ((wake_cluster, clusters), (wake_member, members)) = (mpsc::unbounded(), mpsc::unbounded());
     let ((wake_access, access), (wake_user, users)) = (mpsc::unbounded(), mpsc::unbounded());
     let ((wake_snapshot, snapshots), (wake_schedule, schedules)) = (mpsc::unbounded(), mpsc::unbounded());
+    let (wake_recovery, recoveries) = mpsc::unbounded();
     let waker = Arc::new(Waker {
         caches: caches.clone(),
         clusters: wake_cluster,
@@ -210,6 +218,7 @@ pub fn fill(client: &Client, namespace: &str, once: Option<Arc<once::Once>>) -> 
         users: wake_user,
         snapshots: wake_snapshot,
         schedules: wake_schedule,
+        recoveries: wake_recovery,
         probers: Default::default(),
     });
 
@@ -236,9 +245,10 @@ pub fn fill(client: &Client, namespace: &str, once: Option<Arc<once::Once>>) -> 
     all.typed(&of_users, user_secret_writer, identity, on_user_secret);
     all.lenient(snapshot_writer, readable::snapshot, backups::on_snapshot);
     all.lenient(schedule_writer, readable::schedule, backups::on_schedule);
+    all.lenient(recovery_writer, readable::recovery, recoveries::on_recovery);
     let by_name = watcher::Config::default().fields(&format!("metadata.name={}", names::BRAKES));
     all.spawn(Api::namespaced(client.clone(), namespace), by_name, brakes_writer, identity, on_brakes);
-    Watches { caches, waker, clusters, members, access, users, snapshots, schedules, tasks: all.tasks }
+    Watches { caches, waker, clusters, members, access, users, snapshots, schedules, recoveries, tasks: all.tasks }
 }
 
 fn wake(waker: &Waker, keys: Vec<Key>) {

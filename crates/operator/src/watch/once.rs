@@ -20,7 +20,7 @@ use super::{Key, cache::Cached};
 
 const DEADLINE: Duration = Duration::from_secs(20);
 /// No observation is made from these.
-const UNUSED: [&str; 3] = ["Service", "NetworkPolicy", "EtcdUser"];
+const UNUSED: [&str; 4] = ["Service", "NetworkPolicy", "EtcdUser", "EtcdRecovery"];
 
 pub struct Once {
     pub client: Client,

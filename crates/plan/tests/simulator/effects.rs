@@ -21,6 +21,8 @@ pub enum Effect {
     Step(Step),
     SetBudget(usize),
     ReportId(ClusterId),
+    /// Give the EtcdRecovery with this UID its last status.
+    EndRecovery(String),
     KeepTemplate(u32, Option<plan::Template>),
     /// Only a sabotaged operator takes these, which have no permit.
     Promote(u64),
@@ -74,6 +76,7 @@ impl fmt::Display for Effect {
             Self::Step(step) => step.fmt(f),
             Self::SetBudget(min) => write!(f, "set minAvailable to {min}"),
             Self::ReportId(_) => f.write_str("report the cluster ID"),
+            Self::EndRecovery(uid) => write!(f, "end the recovery {uid}"),
             Self::KeepTemplate(member, template) => write!(f, "keep {template:?} for c-{member}"),
             Self::Defragment(member) => write!(f, "defragment c-{member}, with no permit"),
             Self::Promote(_) => f.write_str("promote the learner, with no permit"),
@@ -104,6 +107,11 @@ impl World {
             Step::Write(_, Change::Refound(_)) => "new foundings",
             Step::Write(_, Change::Rebuild) => "rebuilt records",
             Step::Write(_, Change::Park) => "parkings",
+            Step::Write(_, Change::CallOff(_)) => "recoveries called off",
+            Step::Write(_, Change::Sow(Some(_))) => "new seeds",
+            Step::Fence(_) => "fenced Pods",
+            Step::AskRecovery { .. } => "automatic recoveries",
+            Step::DeletePod(permit) if permit.cause == api::Reason::Recovering => "stopped survivors",
             Step::Write(record, Change::Enroll(name)) => match record.entry(name).and_then(|it| it.relocation) {
                 Some(api::Reason::Draining) => "successors for a drain",
                 Some(api::Reason::Moving) => "successors for a move",
@@ -131,6 +139,7 @@ impl World {
                 self.api.budget = Rc::new(Some(Budget { min_available: *min_available, observed, ..old }));
             }
             Effect::ReportId(id) => Rc::make_mut(&mut self.api.spec).wish.reported_cluster_id = Some(*id),
+            Effect::EndRecovery(uid) => self.end_request(uid),
             Effect::KeepTemplate(member, _) if self.api.members.get(member) != act.seen.members.get(member) => {
                 return Err(CONFLICT);
             }
@@ -169,7 +178,13 @@ impl World {
                 let body = self.body(serial(name));
                 (body.last_node, body.has_stray_volume) = (None, !is_wanted);
             }
-            Step::KeepVolume(name, _) => self.api.edit_volume(serial(name), |volume| volume.kept = true),
+            Step::KeepVolume(name, cause) => self.api.edit_volume(serial(name), |volume| {
+                (volume.kept, volume.replaced) = (true, *cause == api::Reason::Recovered);
+            }),
+            Step::Fence(name) => self.api.edit_pod(self.same_pod(act, serial(name))?, |pod| pod.is_fenced = true),
+            Step::AskRecovery { from_snapshot } => {
+                self.request_automatically(*from_snapshot, act.seen.record().and_then(|record| record.cluster_id));
+            }
             Step::DeleteVolume(permit) => {
                 let member = serial(&permit.member);
                 self.api.volumes.get(&member).filter(|volume| volume.uid == permit.uid).ok_or(CONFLICT)?;
@@ -240,7 +255,10 @@ impl World {
 
 fn new_pod(seen: &Objects, name: &str, uid: u64, ticket: Option<Ticket>, placement: Placement) -> Pod {
     let record = seen.record();
+    let seeding = record.and_then(|it| it.seeding.as_ref()).filter(|it| it.member == name && it.restored.is_none());
     Pod {
+        restores: seeding.map(|seeding| (seeding.source.clone(), seeding.token.clone())),
+        is_fenced: false,
         version: 0,
         medium: record.and_then(|it| it.entry(name)).map_or(Medium::Pvc, |entry| entry.medium),
         token: record.and_then(|it| it.founding.as_ref()).map(|it| it.token.clone()).unwrap_or_default(),
@@ -248,7 +266,11 @@ fn new_pod(seen: &Objects, name: &str, uid: u64, ticket: Option<Ticket>, placeme
         placement,
         state: plan::Pod {
             uid: uid.to_string(),
-            template: seen.spec.template,
+            template: plan::Template {
+                fixed: seeding.map_or(seen.spec.template.fixed, |_| u64::MAX),
+                ..seen.spec.template
+            },
+            restoring: seeding.map(|_| plan::recovery::Restoring::Running),
             ticket,
             published: false,
             taken_up: false,

@@ -63,10 +63,11 @@ fn one_roll() -> Value {
         "networkPolicy": {"enabled": true, "clients": everyone, "monitoring": everyone},
         "selfHeal": {
             "enabled": false, "crashLoopRestarts": 7, "stableAfter": "5m", "nodeLostAfter": "6m",
-            "unresponsiveAfter": "2m", "joinTimeout": "20m", "keepCorruptVolumes": 1,
+            "unresponsiveAfter": "2m", "joinTimeout": "20m", "keepCorruptVolumes": 1, "recoverQuorumAfter": "1h",
         },
         "maintenanceWindow": {"days": ["Mon"], "start": "00:00", "duration": "8d", "timeZone": "Europe/Berlin"},
         "spread": {"enabled": false, "after": "2m"},
+        "bootstrap": {"restore": {"snapshotName": "never-read"}},
         "deletionProtection": true,
         "suspend": true,
     });
@@ -251,8 +252,8 @@ mod tests {
         "tls.rotationRequestedAt",
     ];
 
-    /// These have Kubernetes' own types, which pass through whole.
-    const WHOLE: &[&str] = &["pod.affinity", "pod.containerSecurityContext", "pod.securityContext"];
+    /// These have Kubernetes' own types, which pass through whole, or are not read once the cluster has formed.
+    const WHOLE: &[&str] = &["bootstrap", "pod.affinity", "pod.containerSecurityContext", "pod.securityContext"];
 
     fn unedited(schema: &Value, edits: &[&Value], prefix: &str, found: &mut Vec<String>) {
         for (name, field) in schema["properties"].as_object().into_iter().flatten() {
