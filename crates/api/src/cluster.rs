@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Auth, Bootstrap, EtcdClusterStatus, Image, MaintenanceWindow, NetworkPolicyOptions, Options, PodOptions, Resources,
-    SelfHeal, Spread, Storage, Tls, Version,
+    Auth, Bootstrap, EtcdClusterStatus, Image, Maintenance, MaintenanceWindow, NetworkPolicyOptions, Options,
+    PodOptions, Resources, SelfHeal, Spread, Storage, Tls, Version,
 };
 
 /// What the cluster should be. Every field has a default, so `spec: {}` is a sound cluster of three.
@@ -84,7 +84,10 @@ pub struct EtcdClusterSpec {
     pub service: ClientService,
     /// Labels and annotations of the headless Service that gives members their DNS names.
     pub peer_service: ExtraMetadata,
-    /// When rolls, downgrades and scaling down may begin. Unless set, at any time. Heals and drains never wait for it.
+    /// Defragmentation, the answer to a NOSPACE alarm, and the check for silent corruption.
+    pub maintenance: Maintenance,
+    /// When rolls, downgrades, scaling down and routine defragmentation may begin. Unless set, at any time. Heals and
+    /// drains never wait for it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub maintenance_window: Option<MaintenanceWindow>,
     /// Stops the operator from changing anything in this cluster. The status keeps updating.
@@ -111,6 +114,7 @@ impl Default for EtcdClusterSpec {
             spread: Spread::default(),
             service: ClientService::default(),
             peer_service: ExtraMetadata::default(),
+            maintenance: Maintenance::default(),
             maintenance_window: None,
             suspend: false,
             deletion_protection: false,

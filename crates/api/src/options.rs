@@ -48,6 +48,9 @@ const OWNED_FLAGS: &[&str] = &[
 const OPTION_FLAGS: &[&str] =
     &["auto-compaction-mode", "auto-compaction-retention", "log-level", "quota-backend-bytes", "snapshot-count"];
 
+/// etcd warns about a larger quota.
+const MOST_QUOTA: u64 = 8 << 30;
+
 /// etcd's own settings.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -80,6 +83,14 @@ pub struct Options {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64), transform = refuse_owned_flags)]
     pub extra_args: Vec<String>,
+}
+
+impl Options {
+    /// In bytes, on a volume of `size`. The rest of that is for the log, a copy while defragmenting, and a snapshot on
+    /// its way in.
+    pub fn quota(&self, size: u64) -> u64 {
+        self.quota_backend_bytes.as_ref().map_or((size / 4).min(MOST_QUOTA), Quantity::bytes)
+    }
 }
 
 impl Default for Options {

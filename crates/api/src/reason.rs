@@ -75,6 +75,8 @@ reasons! {
     // Faults that replacing the member cures.
     /// etcd cannot read its log or its database.
     DataCorrupt,
+    /// The member runs, and its data differs from that of a majority.
+    DataDiverged => "datadiverged",
     /// The data directory of a member that had data is empty.
     DataLost,
     /// Someone else took the member out of etcd's membership.
@@ -195,6 +197,24 @@ reasons! {
     CertificateAuthorityMissing => "certificateauthoritymissing",
     /// etcd cannot move from the running version to the one in the spec.
     UnsupportedVersionChange => "unsupportedversionchange",
+
+    // Maintenance.
+    /// So much of the member's database file is free that it is defragmented.
+    Fragmented,
+    /// Every database is well below its quota.
+    RoomLeft,
+    /// No member tells the size of its database.
+    SizeUnknown,
+    /// A database nears its quota.
+    QuotaNearlyFull => "quotanearlyfull",
+    /// etcd has raised NOSPACE, and takes only reads and deletes.
+    NoSpaceAlarm => "nospacealarm",
+    /// etcd has raised NOSPACE, and compacting and defragmenting would not free enough.
+    QuotaTooSmall => "nospacealarm",
+    /// etcd has raised CORRUPT, and takes no writes.
+    CorruptAlarm => "corruptalarm",
+    /// The voters' data differs, and no majority agrees.
+    NoHashMajority => "nohashmajority",
 
     // Restore and recovery.
     /// A snapshot, or a survivor's data, is being restored.

@@ -17,6 +17,8 @@ pub mod condition {
     pub const DEGRADED: &str = "Degraded";
     /// Of a cluster: no two voters share a node, nor a zone whose loss would cost quorum.
     pub const SPREAD: &str = "Spread";
+    /// Of a cluster: every member's database is well below its quota.
+    pub const WITHIN_QUOTA: &str = "WithinQuota";
     /// Of a member: the operator wants to do something to it, and is held back.
     pub const WAITING: &str = "Waiting";
 }
@@ -58,7 +60,7 @@ pub struct EtcdClusterStatus {
     /// The latest heals, oldest first.
     #[serde(default)]
     pub heals: Vec<Heal>,
-    /// Available, Ready, Progressing, Degraded and Spread.
+    /// Available, Ready, Progressing, Degraded, Spread and WithinQuota.
     #[serde(default)]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,

@@ -1,8 +1,9 @@
 //! The alarms that a member knows of. Its status has them even without quorum, which etcd's call for alarms needs.
 
 use anyhow::Result;
+use etcd_client::{AlarmAction, AlarmOptions, AlarmType};
 
-use crate::{ASK_DEADLINE, Connection};
+use crate::{Connection, connection::CHANGE_DEADLINE};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Alarm {
@@ -13,13 +14,20 @@ pub struct Alarm {
 
 impl Connection {
     pub async fn alarms(&self) -> Result<Vec<Alarm>> {
-        let reply = self.call("asking for status", ASK_DEADLINE, self.client.maintenance_client().status()).await?;
-        Ok(reply.errors().iter().filter_map(|error| alarm(error)).collect())
+        Ok(self.status().await?.alarms)
+    }
+
+    pub async fn disarm(&self, alarm: &Alarm) -> Result<()> {
+        let (mut maintenance, mut options) = (self.client.maintenance_client(), AlarmOptions::new());
+        options.with_member(alarm.member_id);
+        let kind = AlarmType::from_str_name(&alarm.kind).unwrap_or(AlarmType::None);
+        let disarming = maintenance.alarm(AlarmAction::Deactivate, kind, Some(options));
+        self.call("disarming an alarm", CHANGE_DEADLINE, disarming).await.map(drop)
     }
 }
 
 /// A status lists each alarm among its errors, in protobuf's text format, which leaves out an ID of 0.
-fn alarm(error: &str) -> Option<Alarm> {
+pub(crate) fn alarm(error: &str) -> Option<Alarm> {
     let field = |name| error.split_once(name)?.1.split_whitespace().next();
     let member_id = field("memberID:").map_or(Some(0), |id| id.parse().ok())?;
     Some(Alarm { member_id, kind: field("alarm:")?.into() })

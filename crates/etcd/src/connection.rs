@@ -5,7 +5,7 @@ use std::{net::SocketAddr, time::Duration};
 use anyhow::{Context, Result, anyhow};
 use etcd_client::{Certificate, Client, ConnectOptions, GetOptions, Identity, MemberAddOptions, TlsOptions};
 
-use crate::{ASK_DEADLINE, versions::minor};
+use crate::{ASK_DEADLINE, Alarm, alarm::alarm, versions::minor};
 
 pub(crate) const CHANGE_DEADLINE: Duration = Duration::from_secs(5);
 /// Enough to copy a database of 8 GiB at 5 MB a second.
@@ -35,6 +35,7 @@ pub struct Status {
     pub downgrade_to: Option<u32>,
     pub db_size: u64,
     pub db_in_use: u64,
+    pub alarms: Vec<Alarm>,
 }
 
 #[derive(Clone, Debug)]
@@ -98,6 +99,7 @@ impl Connection {
             downgrade_to: reply.downgrade_info().filter(|it| it.enabled()).and_then(|it| minor(it.target_version())),
             db_size: reply.db_size().try_into().unwrap_or(0),
             db_in_use: reply.raft_used_db_size().try_into().unwrap_or(0),
+            alarms: reply.errors().iter().filter_map(|error| alarm(error)).collect(),
         })
     }
 

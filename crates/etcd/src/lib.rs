@@ -4,6 +4,7 @@ mod alarm;
 mod auth;
 mod connection;
 mod inherited;
+mod keyspace;
 mod metrics_port;
 mod snapshot;
 mod versions;
@@ -11,6 +12,7 @@ mod versions;
 pub use alarm::Alarm;
 pub use auth::Permission;
 pub use connection::{Connection, Credentials, Listed, Status, is_not_yet};
+pub use keyspace::KeyHash;
 pub use metrics_port::{Pulse, Vitals, metrics, pulse, reads_linearizably, replies_within, until_in_step, until_open};
 pub use snapshot::SnapshotStream;
 

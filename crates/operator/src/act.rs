@@ -14,6 +14,7 @@ use crate::{
     context::Context,
     kubernetes::{self, Failure, Outcome, Unchanged},
     look::Sight,
+    maintenance,
     member::{defrag, pod, succession, volume},
     owned, recovery,
 };
@@ -99,6 +100,9 @@ async fn perform(context: &Context, sight: &Sight, step: &Step) -> Outcome {
         Step::AddLearner(permit) => at_leader(sight, async |etcd| etcd.add_learner(&permit.peer_url).await).await,
         Step::Promote(permit) => at_leader(sight, async |etcd| etcd.promote(permit.id.0).await).await,
         Step::Defragment(permit) => defrag::begin(context, sight, &permit.member),
+        Step::Compact(revision) => maintenance::compact(context, sight, *revision),
+        Step::CompareHashes(names) => maintenance::compare(context, sight, names),
+        Step::Disarm(alarms) => maintenance::disarm(sight, alarms).await,
         Step::MoveLeader { id, .. } => at_leader(sight, async |etcd| etcd.move_leader(id.0).await).await,
         Step::Remove(permit) => at_leader(sight, async |etcd| etcd.remove(permit.id.0).await).await,
     }

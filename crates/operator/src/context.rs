@@ -12,6 +12,7 @@ use crate::{
     access,
     events::Events,
     kubernetes::Kubernetes,
+    maintenance::Chores,
     member::{defrag::Defrags, template::Templates},
     pki::Keyring,
     probe::{Detour, Prober},
@@ -43,6 +44,7 @@ pub struct Memory {
     pub templates: Templates,
     pub refusals: Refusals,
     pub defrags: Defrags,
+    pub chores: Chores,
     pub access: Mutex<access::Known>,
     pub keyring: Keyring,
     /// Dropping this ends the prober's task.
@@ -91,6 +93,7 @@ impl Context {
             templates: Templates::default(),
             refusals: Refusals::default(),
             defrags: Defrags::default(),
+            chores: Chores::default(),
             access: Mutex::default(),
             keyring: Keyring::default(),
             _probing: task,

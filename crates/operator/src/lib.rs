@@ -14,6 +14,7 @@ mod health;
 mod kubernetes;
 mod leader;
 mod look;
+mod maintenance;
 mod member;
 mod own_image;
 mod owned;

@@ -9,7 +9,7 @@ use std::{collections::BTreeMap, time::Duration};
 use api::Reason;
 use jiff::Timestamp;
 
-use crate::{ClusterId, Container, Member, Observation, Stage, recovery};
+use crate::{ClusterId, Container, Member, Observation, Stage, maintenance::Onsets, recovery};
 
 #[derive(Clone, Debug, Default)]
 pub struct Clocks {
@@ -20,6 +20,7 @@ pub struct Clocks {
     /// Of this cluster: the highest raft index that was seen.
     furthest: (Option<ClusterId>, Option<u64>),
     choice_since: Option<Timestamp>,
+    onsets: Onsets,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -64,6 +65,8 @@ impl<S: PartialEq> Stopwatches<S> {
 impl Clocks {
     pub(crate) fn time_progress(&mut self, seen: &mut Observation) {
         self.stalled.advance(seen, progress, |ages| &mut ages.stalled);
+        self.onsets.advance(seen);
+        seen.onsets = self.onsets;
         let before = self.furthest.1.filter(|_| self.furthest.0 == seen.record.cluster_id);
         seen.furthest = seen.members.iter().filter_map(|member| recovery::applied(seen, member)).max().max(before);
         self.furthest = (seen.record.cluster_id, seen.furthest);

@@ -44,6 +44,7 @@ fn response(reason: Reason, entry: &Entry) -> Response {
         DataCorrupt | DataLost | RemovedFromEtcd | VolumeLost | JoinStalled | MissedFormation => Response::Replace,
         PodLost if data_dies_with_pod => Response::Replace,
         PodLost => Response::NewPod,
+        DataDiverged => Response::Replace,
         ForeignData => Response::ReplaceOnceSure,
         CrashLoop => Response::ReplaceAfterRestarts,
         NodeLost | PodStuck => Response::ReplaceAfterNodeLost,
@@ -66,7 +67,7 @@ pub(crate) fn diagnose(seen: &Observation, member: &Member, entry: &Entry) -> Op
     if seen.is_resting(member) && member.live_pod().is_none() {
         return None;
     }
-    let found = lost_for_good(seen, member, entry).or_else(|| symptom(seen, member, entry));
+    let found = lost_for_good(seen, member, entry).or_else(|| diverged(entry)).or_else(|| symptom(seen, member, entry));
     let (reason, detail) = stalled(seen, member, entry, &found).or(found)?;
     let fault = Fault { reason, response: response(reason, entry), detail };
     // A Pod that we ended ourselves is not lost.
@@ -95,6 +96,11 @@ fn lost_for_good(seen: &Observation, member: &Member, entry: &Entry) -> Finding 
         _ => return None,
     };
     Some((Reason::VolumeLost, detail.into()))
+}
+
+fn diverged(entry: &Entry) -> Finding {
+    let revision = entry.diverged_at?;
+    Some((Reason::DataDiverged, format!("its data differs from that of a majority at revision {revision}")))
 }
 
 /// A joiner that gets nowhere is tried again, unless the next one would meet the same obstacle.

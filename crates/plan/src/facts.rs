@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
-use api::{Medium, Reason, Restore, SelfHeal, Version};
+use api::{Maintenance, Medium, Reason, Restore, SelfHeal, Version};
 use jiff::Timestamp;
 
 use crate::{
-    ClusterId, DefragOutcome, MemberId, PeerUrls, Record, Ticket, brakes::Brakes, last_words::Words, placement,
-    recovery,
+    ClusterId, DefragOutcome, MemberId, PeerUrls, Record, Ticket,
+    brakes::Brakes,
+    last_words::Words,
+    maintenance::{Alarm, Upkeep},
+    placement, recovery,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +21,7 @@ pub struct Facts {
     /// One for each name that is in the roster or on any object of the cluster.
     pub members: Vec<Member>,
     pub budget: Option<Budget>,
+    pub upkeep: Upkeep,
 }
 
 /// What the EtcdCluster asks for.
@@ -35,6 +39,11 @@ pub struct Wish {
     pub medium: Medium,
     pub storage_class: Option<String>,
     pub self_heal: SelfHeal,
+    pub maintenance: Maintenance,
+    /// In bytes, for a member whose volume has the spec's size.
+    pub quota: u64,
+    /// The spec names no quota of its own.
+    pub quota_follows_size: bool,
     pub spreading: placement::Spreading,
     pub suspend: bool,
     /// The snapshot to found the cluster on.
@@ -67,6 +76,8 @@ pub struct Member {
     pub lookups_fail: bool,
     /// The bytes that its PVC or its tmpfs holds.
     pub capacity: Option<u64>,
+    /// The bytes at which the etcd in its Pod raises NOSPACE.
+    pub quota: Option<u64>,
     /// The latest defragmentation that this run of the operator has asked of it.
     pub defrag_call: Option<DefragCall>,
 }
@@ -232,6 +243,8 @@ pub struct Status {
     pub db_size: u64,
     /// The part of that which a defragmentation would keep.
     pub db_in_use: u64,
+    pub revision: i64,
+    pub alarms: Vec<Alarm>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

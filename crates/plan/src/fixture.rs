@@ -3,6 +3,7 @@
 //! A number names a member by its serial. What each member answers follows from who is alive, so a test cannot
 //! describe a minority that has a leader.
 
+mod databases;
 mod faults;
 mod nodes;
 mod play;
@@ -10,7 +11,7 @@ mod versions;
 
 use std::{collections::BTreeSet, time::Duration};
 
-use api::{Medium, SelfHeal, Version, names};
+use api::{Maintenance, Medium, SelfHeal, Span, Version, names};
 use jiff::Timestamp;
 
 use crate::{
@@ -39,6 +40,7 @@ pub struct Cluster {
     layout: nodes::Layout,
     /// Absent unless the test is about versions.
     versions: Option<versions::Versions>,
+    databases: databases::Databases,
 }
 
 pub fn name(serial: u32) -> String {
@@ -63,6 +65,9 @@ pub fn unformed(replicas: usize) -> Cluster {
         medium: Medium::Pvc,
         storage_class: None,
         self_heal: SelfHeal::default(),
+        maintenance: Maintenance { hash_check_interval: Span::from_secs(0), ..Maintenance::default() },
+        quota: 2 << 30,
+        quota_follows_size: true,
         spreading: Spreading { enabled: true, after: Duration::from_secs(60), by_zone: true },
         suspend: false,
         restore: None,
@@ -73,7 +78,7 @@ pub fn unformed(replicas: usize) -> Cluster {
         reported_cluster_id: None,
     };
     Cluster {
-        facts: Facts { now, wish, record: None, members: Vec::new(), budget: None },
+        facts: Facts { now, wish, record: None, members: Vec::new(), budget: None, upkeep: Default::default() },
         listed: Vec::new(),
         id: CLUSTER_ID,
         leader: id("demo-0"),
@@ -83,6 +88,7 @@ pub fn unformed(replicas: usize) -> Cluster {
         pods_made: 0,
         layout: nodes::Layout::default(),
         versions: None,
+        databases: Default::default(),
     }
 }
 
@@ -315,6 +321,7 @@ impl Cluster {
             pod.ready = pod.probe_passes() && pod.serving.is_some();
         }
         self.show_versions(&mut facts);
+        self.show_databases(&mut facts);
         facts
     }
 
@@ -354,8 +361,9 @@ impl Cluster {
             restarts: 0,
             exit: None,
         };
+        let quota = self.facts.wish.quota;
         let member = self.named(name);
-        member.pod = Some(pod);
+        (member.pod, member.quota) = (Some(pod), Some(quota));
         member.node.get_or_insert(Node { name: format!("node-of-{name}"), ..Node::default() });
         self.schedule(name);
     }
@@ -382,6 +390,8 @@ impl Cluster {
             downgrade_to: None,
             db_size: 1 << 20,
             db_in_use: 1 << 19,
+            revision: 0,
+            alarms: Vec::new(),
         };
         if self.seeding(name).is_some() {
             let peer_urls = vec![self.facts.wish.peer_urls.of(name)];

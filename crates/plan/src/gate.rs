@@ -8,7 +8,10 @@ use std::time::Duration;
 
 use api::{Medium, Reason};
 
-use crate::{Container, Hold, Listed, Member, MemberId, Observation, Stage, Verb, majority, upgrade::protocol};
+use crate::{
+    Container, Hold, Listed, Member, MemberId, Observation, Stage, Verb, maintenance::hashes, majority,
+    upgrade::protocol,
+};
 
 /// For how long a successor must have found no room before its predecessor makes some.
 const NO_ROOM_AFTER: Duration = Duration::from_secs(15);
@@ -127,6 +130,11 @@ pub fn may_add(seen: &Observation, target: &Member) -> Result<Permit<Add>, Hold>
             format!("only {} of {} voters are healthy, and dead ones leave first", count.healthy, count.voters);
         return Err(Hold::new(Reason::VoterUnhealthy, message));
     }
+    // A learner copies the leader, and any voter may come to lead.
+    if let Some(wrong) = hashes::diverged(seen).next().filter(|_| hashes::diverged(seen).count() < count.voters) {
+        let message = format!("the data of {} differs from the majority's, so it leaves first", wrong.name);
+        return Err(Hold::new(Reason::VoterUnhealthy, message));
+    }
     if seen.membership.iter().flat_map(|all| &all.listed).any(|listed| listed.learner) {
         return Err(Hold::new(Reason::AwaitingTurn, "another learner is joining"));
     }
@@ -169,7 +177,7 @@ pub fn may_remove(seen: &Observation, target: &Member, listed: &Listed) -> Resul
     let count = count(seen, &target.name)?;
     needs_turn(seen, target)?;
     if !listed.learner {
-        if !seen.is_down(target) && count.others < seen.wish.replicas {
+        if !seen.is_down(target) && !hashes::has_diverged(seen, target) && count.others < seen.wish.replicas {
             needs_no_room(seen, target, &count)?;
         }
         needs_majority(count.others, count.voters - 1).map_err(|hold| with_remedy(seen, target, hold))?;
@@ -266,6 +274,10 @@ pub fn may_defragment(seen: &Observation, target: &Member) -> Result<Permit<Defr
     }
     needs_room_for_a_copy(target)?;
     Ok(Permit(Defragment { member: target.name.clone() }))
+}
+
+pub(crate) fn has_room_for_a_copy(target: &Member) -> bool {
+    needs_room_for_a_copy(target).is_ok()
 }
 
 /// A full volume ends etcd. The log cannot be measured from outside, so it is allowed what the default quota leaves it.

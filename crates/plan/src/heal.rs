@@ -80,7 +80,10 @@ fn may_try_restart(seen: &Observation, member: &Member) -> bool {
 /// A fresh member cannot be blamed for losing its Pod, its volume or its node, so those never stop the healing.
 fn lies_in_the_member(reason: Reason) -> bool {
     use Reason::*;
-    matches!(reason, DataCorrupt | DataLost | ForeignData | CrashLoop | Unresponsive | Isolated | JoinStalled)
+    matches!(
+        reason,
+        DataCorrupt | DataDiverged | DataLost | ForeignData | CrashLoop | Unresponsive | Isolated | JoinStalled
+    )
 }
 
 fn back_off(streak: u32, reason: Reason) -> Duration {

@@ -24,6 +24,7 @@ pub mod gate;
 mod heal;
 mod ids;
 pub mod last_words;
+pub mod maintenance;
 pub mod member;
 mod observation;
 pub mod placement;

@@ -9,7 +9,9 @@ use crate::{
     Budget, Clocks, ClusterId, Container, Entry, Facts, Fault, Listed, Member, MemberId, Record, Stage, Status, Vitals,
     Wish,
     clocks::Ages,
-    diagnosis, majority,
+    diagnosis,
+    maintenance::{Onsets, Upkeep},
+    majority,
     placement::{self, Relocation, Relocations},
 };
 
@@ -23,6 +25,8 @@ pub struct Observation {
     /// In the order of their serials.
     pub members: Vec<Member>,
     pub budget: Option<Budget>,
+    pub(crate) upkeep: Upkeep,
+    pub(crate) onsets: Onsets,
     /// Present only if etcd has quorum and we can reach it.
     pub membership: Option<Membership>,
     pub(crate) faults: BTreeMap<String, Fault>,
@@ -51,7 +55,7 @@ impl Membership {
 impl Observation {
     /// Makes sense of `facts`, and advances the cluster's `clocks` to their time.
     pub fn new(facts: Facts, clocks: &mut Clocks) -> Self {
-        let Facts { now, wish, record, mut members, budget } = facts;
+        let Facts { now, wish, record, mut members, budget, upkeep } = facts;
         members.sort_by_cached_key(|member| (names::serial(&wish.name, &member.name), member.name.clone()));
         let mut seen = Self {
             now,
@@ -60,6 +64,8 @@ impl Observation {
             wish,
             members,
             budget,
+            upkeep,
+            onsets: Onsets::default(),
             membership: None,
             faults: BTreeMap::new(),
             ages: BTreeMap::new(),

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     ClusterId, MemberId,
+    maintenance::Dispute,
     placement::{Placement, Setback},
     recovery, tls,
 };
@@ -59,6 +60,8 @@ pub struct Record {
     /// The last attempt to keep a member away from its fellows that found no room.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub setback: Option<Setback>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dispute: Option<Dispute>,
     /// A name is here before its EtcdMember exists, and until its objects are gone.
     pub roster: Vec<Entry>,
     /// The disruptions under way. Only a claim on a member that is down, or does not vote, may follow another.
@@ -118,6 +121,9 @@ pub struct Entry {
     /// The last `leaderRequestedAt` for which it was seen to lead.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub led_for: Option<String>,
+    /// The revision at which its data was found to differ from that of a majority.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diverged_at: Option<i64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -215,6 +221,7 @@ impl Entry {
             late: false,
             defrag: None,
             led_for: None,
+            diverged_at: None,
         }
     }
 
@@ -243,6 +250,7 @@ impl Record {
             next_serial: 0,
             next_placement: None,
             setback: None,
+            dispute: None,
             roster: Vec::new(),
             claims: Vec::new(),
             heals: Vec::new(),

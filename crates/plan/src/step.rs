@@ -7,6 +7,7 @@ use api::Reason;
 use crate::{
     MemberId, Record, Ticket, Verb,
     gate::{self, Permit},
+    maintenance::Alarm,
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -64,6 +65,10 @@ pub enum Step {
     Remove(Permit<gate::Remove>),
     /// Begin the call, and do not wait for it: its outcome comes back among the facts.
     Defragment(Permit<gate::Defragment>),
+    /// Begin to drop all history before this revision. Like the next, it is not waited for.
+    Compact(i64),
+    CompareHashes(Vec<String>),
+    Disarm(Vec<Alarm>),
 }
 
 /// What a write of the record is for.
@@ -106,6 +111,12 @@ pub enum Change {
     Forget(String),
     /// The member's defragmentation has an outcome.
     Defragmented(String),
+    /// These members' data differs from that of a majority.
+    Diverged(Vec<String>),
+    /// The voters' data differs, with no majority.
+    Disputed,
+    /// It differs no longer.
+    Agreed,
     /// The member leads, as it asked to.
     Led(String),
     Healed(String),
@@ -189,6 +200,7 @@ impl Step {
                 Change::Restored | Change::Setback => Look::Live,
                 Change::Release(_) | Change::Forget(_) | Change::Defragmented(_) => Look::Live,
                 Change::Led(_) => Look::Fresh,
+                Change::Diverged(_) | Change::Disputed | Change::Agreed => Look::Fresh,
                 Change::Lowered(_) => Look::Fresh,
                 Change::TakeSlot => Look::Cached,
                 // The compare-and-swap is check enough: these rest on the record, and on facts that stay true.
@@ -198,7 +210,8 @@ impl Step {
             Self::AddLearner(_) | Self::Promote(_) | Self::Remove(_) | Self::MoveLeader { .. } => Look::Fresh,
             Self::AskRecovery { .. } => Look::Fresh,
             Self::Fence(_) => Look::Cached,
-            Self::Defragment(_) => Look::Fresh,
+            Self::Defragment(_) | Self::Compact(_) | Self::Disarm(_) => Look::Fresh,
+            Self::CompareHashes(_) => Look::Cached,
             Self::EnableDowngrade(_) | Self::CancelDowngrade | Self::AdvanceLog(_) => Look::Fresh,
             Self::DeletePod(permit) if permit.cause == Reason::Leaving => Look::Live,
             Self::DeletePod(_) | Self::CorrectInPlace(_) => Look::Fresh,
@@ -239,6 +252,9 @@ impl fmt::Display for Step {
             Self::AddLearner(permit) => write!(f, "add learner {}", permit.member),
             Self::Promote(permit) => write!(f, "promote {}", permit.member),
             Self::Defragment(permit) => write!(f, "defragment {}", permit.member),
+            Self::Compact(_) => f.write_str("compact"),
+            Self::CompareHashes(_) => f.write_str("compare hashes"),
+            Self::Disarm(_) => f.write_str("disarm"),
             Self::MoveLeader { to, .. } => write!(f, "move leader to {to}"),
             Self::Remove(permit) => write!(f, "remove {}", permit.member),
         }
@@ -269,6 +285,9 @@ impl fmt::Display for Change {
             Self::Withdraw { member, .. } => write!(f, "withdraw {member}"),
             Self::Forget(name) => write!(f, "forget {name}"),
             Self::Defragmented(name) => write!(f, "record defragmentation {name}"),
+            Self::Diverged(names) => write!(f, "record divergence {}", names.join(" ")),
+            Self::Disputed => f.write_str("record dispute"),
+            Self::Agreed => f.write_str("record agreement"),
             Self::Led(name) => write!(f, "record that {name} leads"),
             Self::Healed(_) => f.write_str("finish heals"),
             Self::TakeSlot => f.write_str("take slot"),

@@ -17,6 +17,8 @@ pub enum Kind {
     Isolate,
     /// Change the number of replicas, between 3 and 5.
     Scale,
+    /// Ask every member to defragment.
+    Defragment,
     /// Pull the cable of a member's node.
     CutNode,
     /// Cut the power of a member's node.
@@ -29,7 +31,10 @@ pub enum Kind {
 
 impl Kind {
     pub fn stays_in_the_namespace(self) -> bool {
-        matches!(self, Self::DeletePod | Self::KillEtcd | Self::Corrupt | Self::Isolate | Self::Scale)
+        matches!(
+            self,
+            Self::DeletePod | Self::KillEtcd | Self::Corrupt | Self::Isolate | Self::Scale | Self::Defragment
+        )
     }
 
     /// Whether the operator's answer depends on the medium, so that each cluster should get the fault.

@@ -11,6 +11,7 @@ mod history;
 mod nemesis;
 mod safety;
 mod strike;
+mod upkeep;
 mod verdict;
 mod watcher;
 
@@ -75,6 +76,7 @@ async fn chaos(ctx: Ctx, seed: u64, kinds: &[Kind], duration: Duration, say: fn(
             let summary = verdict::take(cluster, clients, &checker).await;
             say(&format!("{}: {}", cluster.name, summary.with_context(|| format!("cluster {}", cluster.name))?));
         }
+        upkeep::blamed_nobody(&pvc).await?;
         if kinds == Kind::value_variants() {
             let mut rng = fastrand::Rng::with_seed(seed);
             let disasters = try_join(disaster::strike(&pvc, rng.fork(), true), disaster::strike(&memory, rng, false));
@@ -93,6 +95,7 @@ async fn form(ctx: &Ctx, name: &str, medium: &str) -> Result<Cluster> {
         "selfHeal": {"nodeLostAfter": "8s", "unresponsiveAfter": "6s", "stableAfter": "10s", "joinTimeout": "45s"},
         // The watcher must be able to resume from any revision, and restarts should go through raft snapshots.
         "options": {"autoCompactionRetention": 0, "snapshotCount": 500},
+        "maintenance": {"hashCheckInterval": "5s"},
     });
     let cluster = ctx.create(name, spec).await?;
     cluster.ready().await?;

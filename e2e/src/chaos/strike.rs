@@ -74,6 +74,12 @@ impl Victims<'_> {
                 cluster.patch(json!({"replicas": to})).await?;
                 (format!("scale {} from {from} to {to}", cluster.name), None)
             }
+            Kind::Defragment => {
+                for member in cluster.member_names().await? {
+                    cluster.patch_member(&member, json!({"defragRequestedAt": card.dice.to_string()})).await?;
+                }
+                (format!("defragment the members of {}", cluster.name), None)
+            }
             Kind::CutNode => {
                 let node = some_node(cluster, self.memory, &mut rng).await?;
                 let members = [on_node(self.pvc, &node).await?, on_node(self.memory, &node).await?].concat();

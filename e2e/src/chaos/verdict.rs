@@ -7,7 +7,7 @@ use etcd_client::GetOptions;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use tokio::time::timeout;
 
-use super::{clients::Clients, history::Checker, safety, watcher::Write};
+use super::{clients::Clients, history::Checker, safety, upkeep, watcher::Write};
 use crate::harness::{Cluster, eventually, eventually_within};
 
 /// A container that was killed a few times waits out minutes of kubelet back-off.
@@ -17,6 +17,8 @@ const ANSWER: Duration = Duration::from_secs(20);
 /// Checks everything, and says how much there was to check.
 pub async fn take(cluster: &Cluster, mut clients: Clients, checker: &Checker) -> Result<String> {
     eventually_within(CONVERGENCE, "the cluster to converge", || converged(cluster)).await?;
+    upkeep::has_ended(cluster).await?;
+    eventually("the last member to serve again", || converged(cluster)).await?;
     cluster.check_membership().await?;
     clients.progress().await?;
     let calls = clients.stop().await?;

@@ -1,4 +1,4 @@
-//! Damage to a member's data directory. etcd notices only at a start, so each of these ends by killing it.
+//! Damage to a member's data directory. etcd notices only at a start, so most of these end by killing it.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::Read;
@@ -52,6 +52,17 @@ impl Target {
         let fault = Fault::new(format!("the damage to the log of {self}"), repair);
         self.kill().await?;
         Ok(fault)
+    }
+
+    /// Changes the first byte of each copy of `value` in the database file. etcd runs on, and serves what it finds there.
+    pub async fn alter_stored(&self, value: &[u8], first: u8) -> Result<()> {
+        let _stopped = self.freeze().await?;
+        let path = self.member_dir()?.join("snap/db");
+        let (database, bytes) = (writable(&path)?, fs::read(&path)?);
+        for (at, _) in bytes.windows(value.len()).enumerate().filter(|(_, found)| *found == value) {
+            database.write_all_at(&[first], at as u64)?;
+        }
+        Ok(())
     }
 
     /// Puts a copy of `donor`'s data in the place of this member's, and kills etcd.

@@ -12,6 +12,7 @@ mod formation;
 mod heal;
 mod input;
 mod join;
+mod maintenance;
 mod member_deletion;
 mod network_policy;
 mod nodes;
@@ -46,6 +47,7 @@ pub fn all() -> Vec<Scenario> {
         heal::scenarios(),
         input::scenarios(),
         join::scenarios(),
+        maintenance::scenarios(),
         member_deletion::scenarios(),
         network_policy::scenarios(),
         nodes::scenarios(),

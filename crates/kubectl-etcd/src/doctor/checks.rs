@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use api::{Reason, TlsMode, condition::*};
+use plan::maintenance::NEARLY_FULL_PERCENT;
 
 use super::{Finding, Remedies, Severity, Severity::*};
 use crate::{
@@ -11,17 +12,18 @@ use crate::{
     status::{Cause, Member},
 };
 
-const NEARLY_FULL_PERCENT: u64 = 80;
 const EXPIRES_SOON: Duration = Duration::from_secs(7 * 86_400);
 
 pub(super) fn all(remedies: &Remedies) -> Vec<Finding> {
     let members = || remedies.status.members.iter();
-    let of_members: Vec<_> = members().filter_map(|it| member(remedies, it)).collect();
+    let mut of_members: Vec<_> = members().filter_map(|it| member(remedies, it)).collect();
+    of_members.extend(alarms(remedies));
+    if remedies.status.alarms.iter().flatten().all(|alarm| alarm.type_ != "NOSPACE") {
+        of_members.extend(members().filter_map(|it| space(remedies, it)));
+    }
     let mut findings = Vec::from_iter(operator(remedies));
     findings.extend(conditions(remedies, &of_members));
     findings.extend(of_members);
-    findings.extend(alarms(remedies));
-    findings.extend(members().filter_map(|it| space(remedies, it)));
     findings.extend(certificates(remedies));
     findings.extend(tolerance(remedies));
     findings.sort_by_key(|finding| finding.severity);
@@ -68,6 +70,9 @@ fn conditions(remedies: &Remedies, of_members: &[Finding]) -> Vec<Finding> {
             (DEGRADED, _) if is_true => Problem,
             (AVAILABLE, Some(Reason::Forming | Reason::Starting | Reason::Parked)) => Note,
             (AVAILABLE, _) if !is_true => Problem,
+            (WITHIN_QUOTA, Some(Reason::QuotaNearlyFull)) => Problem,
+            // Degraded has the same to say of an alarm.
+            (WITHIN_QUOTA, _) => continue,
             (PROGRESSING, Some(Reason::BrakesUnreadable)) => Problem,
             (PROGRESSING, _) => Note,
             (READY | DEGRADED, _) => continue,
@@ -126,17 +131,28 @@ fn member(remedies: &Remedies, member: &Member) -> Option<Finding> {
     })
 }
 
+/// With what the operator is doing about each, or why it cannot.
 fn alarms(remedies: &Remedies) -> Vec<Finding> {
+    use Reason::*;
+    let degraded = remedies.status.conditions.iter().rfind(|it| it.type_ == DEGRADED).map(|it| &it.cause);
     let alarms = remedies.status.alarms.iter().flatten().map(|alarm| {
         let member = remedies.status.members.iter().find(|it| Some(&it.name) == alarm.member.as_ref());
-        let (reason, mut next) = match alarm.type_.as_str() {
-            "NOSPACE" => ("NoSpaceAlarm", Vec::from_iter(member.map(|member| remedies.make_room(member)))),
-            "CORRUPT" => ("CorruptAlarm", Vec::from_iter(member.map(|it| remedies.member("replace", it)))),
-            _ => ("Alarm", Vec::new()),
+        // etcd may blame a sound member for CORRUPT, so no command here replaces one, or disarms that.
+        let (reason, obstacles, remedy): (_, &[Reason], _) = match alarm.type_.as_str() {
+            "NOSPACE" => {
+                (NoSpaceAlarm.as_str(), &[QuotaTooSmall, NoRoomToDefragment], member.map(|it| remedies.make_room(it)))
+            }
+            "CORRUPT" => (CorruptAlarm.as_str(), &[NoHashMajority], None),
+            _ => ("Alarm", &[], Some(remedies.ctl("alarm disarm"))),
         };
-        next.push(remedies.ctl("alarm disarm"));
-        let message = format!("etcd has raised {}, and refuses writes until that is disarmed", alarm.type_);
-        finding(Problem, alarm.member.as_deref(), reason, message, next)
+        let message = match degraded.filter(|cause| cause.reason == reason) {
+            Some(cause) => cause.message.clone(),
+            None => format!("etcd has raised {}, and refuses writes until that is disarmed", alarm.type_),
+        };
+        let waiting = degraded.filter(|cause| known(cause).is_some_and(|it| obstacles.contains(&it)));
+        let next = remedy.into_iter().chain([remedies.describe(None)]).collect();
+        let found = finding(Problem, alarm.member.as_deref(), reason, message, next);
+        Finding { runbook: waiting.and_then(runbook).or(found.runbook.clone()), waiting: waiting.cloned(), ..found }
     });
     alarms.collect()
 }
@@ -144,7 +160,13 @@ fn alarms(remedies: &Remedies) -> Vec<Finding> {
 fn space(remedies: &Remedies, member: &Member) -> Option<Finding> {
     let percent = member.fullness().filter(|percent| *percent >= NEARLY_FULL_PERCENT)?;
     let message = format!("its database takes {percent}% of the quota of {}", size(member.quota_bytes?));
-    Some(finding(Problem, Some(&member.name), "QuotaNearlyFull", message, vec![remedies.make_room(member)]))
+    Some(finding(
+        Problem,
+        Some(&member.name),
+        Reason::QuotaNearlyFull.as_str(),
+        message,
+        vec![remedies.make_room(member)],
+    ))
 }
 
 fn certificates(remedies: &Remedies) -> Vec<Finding> {

@@ -69,6 +69,7 @@ impl Remedies<'_> {
             (Parked, _) => vec![self.scale()],
             (SelfHealDisabled, _) => vec![self.patch(None, json!({"selfHeal": {"enabled": true}}))],
             (HealingStopped, Some(it)) => vec![pod("logs --previous", it), self.member("replace", it)],
+            (DataDiverged, Some(it)) => vec![self.member("replace", it)],
             (NotInRoster, Some(_)) => vec![self.kubectl(&format!("delete {}", self.object(member)))],
             (CrashLoop | DataCorrupt | DataLost, Some(it)) => vec![pod("logs --previous", it)],
             (OutOfMemory | BadFlag | VolumeFull | PermissionDenied, Some(it)) => {

@@ -68,6 +68,11 @@ fn what_needs_a_person_is_a_problem_and_what_passes_is_a_note() {
         (diagnose(has(PROGRESSING, "False", BrakesUnreadable)), "Problem BrakesUnreadable"),
         (diagnose(alarmed),                                     "Problem NoSpaceAlarm"),
         (diagnose(|it| it.members[0].quota_bytes = Some(600 << 20)), "Problem QuotaNearlyFull"),
+        (diagnose(has(WITHIN_QUOTA, "False", QuotaNearlyFull)), "Problem QuotaNearlyFull"),
+        (diagnose(has(WITHIN_QUOTA, "Unknown", SizeUnknown)),   ""),
+        (diagnose(has(DEGRADED, "True", NoHashMajority)),       "Problem NoHashMajority"),
+        (diagnose(|it| ails(it, 1, DataDiverged)),              "Problem DataDiverged"),
+        (diagnose(waits(OutsideMaintenanceWindow)),             "Note OutsideMaintenanceWindow"),
         (diagnose(|it| expiring(it, TlsMode::Managed, 24)),     ""),
         (diagnose(|it| expiring(it, TlsMode::Provided, 24)),    "Problem CertificateExpiring"),
         (diagnose(|it| expiring(it, TlsMode::Managed, -1)),     "Problem CertificateExpired"),
@@ -77,6 +82,23 @@ fn what_needs_a_person_is_a_problem_and_what_passes_is_a_note() {
         assert_eq!(found.collect::<Vec<_>>().join(", "), expected);
         assert_eq!(diagnosis.healthy, !expected.contains("Problem"), "{expected}");
     }
+}
+
+#[test]
+fn an_alarm_is_told_once_with_what_the_operator_says_of_it() {
+    let told = |type_: &str, reason| {
+        let mut diagnosis = diagnose(|it| {
+            it.alarms =
+                Some(vec![Alarm { type_: type_.into(), member_id: "a0".into(), member: Some("demo-0".into()) }]);
+            it.conditions.push(condition(DEGRADED, "True", reason));
+        });
+        assert_eq!(diagnosis.findings.len(), 1, "{diagnosis:?}");
+        diagnosis.findings.remove(0)
+    };
+    assert_eq!(told("NOSPACE", NoSpaceAlarm).waiting, None);
+    assert_eq!(told("NOSPACE", QuotaTooSmall).waiting.unwrap().reason, "QuotaTooSmall");
+    assert_eq!(told("CORRUPT", NoHashMajority).runbook.unwrap(), "docs/operations.md#nohashmajority");
+    assert_eq!(told("CORRUPT", CorruptAlarm).next, ["kubectl describe etcdcluster demo -n shop"]);
 }
 
 #[test]

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use api::{EtcdCluster, Reason, condition::*, names};
+use api::{EtcdCluster, Reason, condition::*};
 use futures::future::join_all;
-use k8s_openapi::{api::core::v1::Pod, apimachinery::pkg::apis::meta::v1 as meta};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1 as meta;
 use plan::{
     MemberId, Stage,
     report::{self, Verdict, without_runbook},
@@ -154,12 +154,6 @@ fn member(look: &Look, member: &plan::Member) -> Member {
         lag: furthest.zip(applied(member)).map(|(furthest, own)| furthest - own),
         db_size_bytes: status.map(|status| status.db_size),
         db_in_use_bytes: status.map(|status| status.db_in_use),
-        quota_bytes: objects.pod(&member.name).and_then(quota),
+        quota_bytes: member.quota,
     }
-}
-
-/// What the member runs with, which in a roll is not what the spec says.
-fn quota(pod: &Pod) -> Option<u64> {
-    let etcd = pod.spec.as_ref()?.containers.iter().find(|container| container.name == names::CONTAINER)?;
-    etcd.args.as_ref()?.iter().rev().find_map(|arg| arg.strip_prefix("--quota-backend-bytes=")?.parse().ok())
 }

@@ -17,6 +17,7 @@ pub(super) async fn write(context: &Context, sight: &Sight, hold: Option<&Hold>,
     let before = cluster.status.clone().unwrap_or_default();
     let auth_enabled = sight.memory.access.lock().is_on.unwrap_or(before.auth_enabled);
     let spread = plan::placement::verdict(seen);
+    let space = plan::maintenance::verdict(seen);
     report = plan::access::amend(report, cluster.spec.auth.enabled, auth_enabled);
     let verdicts = [
         (condition::AVAILABLE, &report.available),
@@ -24,6 +25,7 @@ pub(super) async fn write(context: &Context, sight: &Sight, hold: Option<&Hold>,
         (condition::PROGRESSING, &report.progressing),
         (condition::DEGRADED, &report.degraded),
         (condition::SPREAD, &spread),
+        (condition::WITHIN_QUOTA, &space),
     ];
     let is_wished_https = cluster.spec.tls.client.port.mode != TlsMode::Disabled;
     let is_https = seen.record.tls.as_ref().map_or(is_wished_https, |state| state.client.is_some());
@@ -54,11 +56,15 @@ pub(super) async fn write(context: &Context, sight: &Sight, hold: Option<&Hold>,
     if let Some(note) = tls.note(before.tls.as_ref()) {
         context.events.announce(cluster, None, &note.message.clone(), note);
     }
+    // From the alarm on, Degraded has the same to say.
+    if space.reason == Reason::QuotaNearlyFull {
+        announce(context, cluster, &before, (condition::WITHIN_QUOTA, &space));
+    }
     // A member's own fault is announced by the member.
     let is_members =
         seen.members.iter().any(|member| seen.fault(member).is_some_and(|it| it.reason == report.degraded.reason));
-    if !is_members {
-        announce(context, cluster, &before, &report.degraded);
+    if !is_members && report.degraded.status == Some(true) {
+        announce(context, cluster, &before, (condition::DEGRADED, &report.degraded));
     }
     Ok(())
 }
@@ -80,14 +86,15 @@ pub(super) async fn write_problem(context: &Context, cluster: &EtcdCluster, prob
         ..before.clone()
     };
     conditions::write(&context.kubernetes, cluster, &before, &after).await?;
-    announce(context, cluster, &before, &yes);
+    announce(context, cluster, &before, (condition::DEGRADED, &yes));
     Ok(())
 }
 
-fn announce(context: &Context, cluster: &EtcdCluster, before: &EtcdClusterStatus, degraded: &Verdict) {
-    let was = conditions::find(&before.conditions, condition::DEGRADED).map(|condition| condition.reason.as_str());
-    if degraded.status == Some(true) && was != Some(degraded.reason.as_str()) {
-        let note = Note { reason: degraded.reason.as_str(), warning: true, message: degraded.message.clone() };
+/// Warns, if the condition had another reason before.
+fn announce(context: &Context, cluster: &EtcdCluster, before: &EtcdClusterStatus, (type_, verdict): (&str, &Verdict)) {
+    let was = conditions::find(&before.conditions, type_).map(|condition| condition.reason.as_str());
+    if was != Some(verdict.reason.as_str()) {
+        let note = Note { reason: verdict.reason.as_str(), warning: true, message: verdict.message.clone() };
         context.events.announce(cluster, None, "diagnose", note);
     }
 }

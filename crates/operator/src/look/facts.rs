@@ -63,6 +63,7 @@ pub fn gather(context: &Context, objects: &Objects, memory: &Memory, round: &Rou
             answer: heard.and_then(|heard| heard.answer.clone()),
             lookups_fail: heard.is_some_and(|heard| heard.findings.lookups_fail),
             capacity: capacity(raw_pod, volume),
+            quota: raw_pod.and_then(pod::quota),
             defrag_call: memory.defrags.of(&name),
             pod,
             name,
@@ -79,7 +80,8 @@ pub fn gather(context: &Context, objects: &Objects, memory: &Memory, round: &Rou
     if let Some(record) = record.as_ref().filter(|_| !is_founding) {
         wish.peer_urls.tls = record.peer_tls;
     }
-    Ok(Facts { now, wish, record, members, budget: objects.budget.as_deref().map(read_budget) })
+    let budget = objects.budget.as_deref().map(read_budget);
+    Ok(Facts { now, wish, record, members, budget, upkeep: memory.chores.facts() })
 }
 
 fn read_wish(objects: &Objects, now: Timestamp, founding_digest: String) -> Wish {
@@ -96,6 +98,9 @@ fn read_wish(objects: &Objects, now: Timestamp, founding_digest: String) -> Wish
         medium: spec.storage.medium,
         storage_class: spec.storage.storage_class_name.clone(),
         self_heal: spec.self_heal.clone(),
+        maintenance: spec.maintenance.clone(),
+        quota: spec.options.quota(spec.storage.size.bytes()),
+        quota_follows_size: spec.options.quota_backend_bytes.is_none(),
         spreading: places::read_spreading(spec),
         suspend: spec.suspend,
         restore: spec.bootstrap.as_ref().and_then(|bootstrap| bootstrap.restore.clone()),

@@ -14,6 +14,8 @@ use crate::{
 
 /// The scheduler also calls a Pod unschedulable while its new claim has yet to be seen or bound.
 const SCHEDULING: SignedDuration = SignedDuration::from_secs(3);
+/// etcd's own, for a quota of 0.
+const DEFAULT_QUOTA: u64 = 2 << 30;
 /// The message of an open readiness gate: this, and then the number of the container's deaths.
 pub const VOUCHED_AFTER: &str = "Its IDs were checked. Exits before that: ";
 
@@ -48,6 +50,14 @@ pub fn read(pod: &Pod, cluster: &EtcdCluster, now: Timestamp) -> plan::Pod {
         restarts: status.and_then(|status| status.restart_count.try_into().ok()).unwrap_or_default(),
         exit: ended.map(exit),
     }
+}
+
+/// What etcd runs with, which in a roll is not what the spec says. The last flag wins, and a negative one lifts the quota.
+pub fn quota(pod: &Pod) -> Option<u64> {
+    let etcd = pod.spec.as_ref()?.containers.iter().find(|container| container.name == names::CONTAINER)?;
+    let mut flags = etcd.args.as_ref()?.iter().rev().map(|arg| arg.trim_start_matches('-'));
+    let bytes = flags.find_map(|flag| flag.strip_prefix("quota-backend-bytes="))?.parse().ok()?;
+    Some(if bytes == 0 { DEFAULT_QUOTA } else { bytes })
 }
 
 fn end_of_grace(pod: &Pod, cluster: &EtcdCluster) -> Option<Timestamp> {
@@ -136,6 +146,23 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn the_quota_is_read_as_etcd_reads_it() {
+        for (last, expected) in [
+            ("--name=a", Some(5)),
+            ("-quota-backend-bytes=7", Some(7)),
+            ("--quota-backend-bytes=0", Some(DEFAULT_QUOTA)),
+            ("--quota-backend-bytes=-1", None),
+        ] {
+            let etcd = json!({"name": names::CONTAINER, "args": ["--quota-backend-bytes=5", last]});
+            assert_eq!(
+                quota(&serde_json::from_value(json!({"spec": {"containers": [etcd]}})).unwrap()),
+                expected,
+                "{last}"
+            );
+        }
+    }
 
     #[test]
     fn a_pod_is_held_as_soon_as_its_init_containers_are_done() {

@@ -19,8 +19,6 @@ use super::volume;
 use crate::{look::Objects, settings::Settings};
 
 pub const ANNOTATION: &str = "etcd-operator.rs/template";
-/// etcd warns about a larger quota.
-const MOST_QUOTA: u64 = 8 << 30;
 
 pub struct Blueprint<'a> {
     pub settings: &'a Settings,
@@ -77,10 +75,8 @@ impl<'a> Blueprint<'a> {
         self.overrides().and_then(|overrides| overrides.log_level).unwrap_or(self.cluster.spec.options.log_level)
     }
 
-    /// The rest of the volume is for the log, a copy while defragmenting, and a snapshot on its way in.
     pub fn quota(&self) -> u64 {
-        let spec = &self.cluster.spec;
-        spec.options.quota_backend_bytes.as_ref().map_or((self.size / 4).min(MOST_QUOTA), Quantity::bytes)
+        self.cluster.spec.options.quota(self.size)
     }
 
     pub fn pod_options(&self) -> PodOptions {
@@ -241,6 +237,7 @@ pub(super) mod tests {
         #[rustfmt::skip]
         let cases = [
             (json!({"replicas": 5, "selfHeal": {"enabled": false}}),           [false, false, false]),
+            (json!({"maintenance": {"reclaimSpace": false}}),                  [false, false, false]),
             (json!({"pod": {"labels": {"a": "b"}}}),                           [false, false, false]),
             (json!({"version": "v3.6.14", "storage": {"size": 8589934592u64}}), [false, false, false]),
             (json!({"resources": {"requests": {"cpu": "0.1"}}}),               [false, false, false]),
@@ -267,6 +264,20 @@ pub(super) mod tests {
         };
         assert_eq!(with_key(None), with_blueprint(json!({}), |it| it.template()));
         assert_ne!(with_key(Some([1; 8])), with_key(Some([2; 8])));
+    }
+
+    #[test]
+    fn the_quota_follows_the_size_unless_it_is_set() {
+        #[rustfmt::skip]
+        let cases = [
+            (json!({}),                                                                     2 << 30),
+            (json!({"storage": {"size": "1Gi"}}),                                           256 << 20),
+            (json!({"storage": {"size": "1Ti"}}),                                           8 << 30),
+            (json!({"storage": {"size": "1Gi"}, "options": {"quotaBackendBytes": "300Mi"}}), 300 << 20),
+        ];
+        for (spec, expected) in cases {
+            assert_eq!(with_blueprint(spec, |it| it.quota()), expected);
+        }
     }
 
     #[test]

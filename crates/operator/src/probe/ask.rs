@@ -3,7 +3,10 @@
 use std::{net::SocketAddr, pin::pin, time::Duration};
 
 use etcd::Connection;
-use plan::{Answer, ClusterId, Listed, MemberId, Pulse, Status, Vitals};
+use plan::{
+    Answer, ClusterId, Listed, MemberId, Pulse, Status, Vitals,
+    maintenance::{Alarm, AlarmKind},
+};
 use tracing::debug;
 
 /// If the client port takes longer than this, the metrics port is asked meanwhile, so that the deadlines do not add up.
@@ -55,6 +58,13 @@ async fn status(connection: &Connection, metrics: SocketAddr) -> Option<Status> 
         started: it.started,
         learner: it.learner,
     };
+    let alarms = said.alarms.iter().filter_map(|alarm| {
+        let kind = AlarmKind::ALL.into_iter().find(|kind| kind.as_str() == alarm.kind)?;
+        Some(Alarm { kind, member: MemberId(alarm.member_id) })
+    });
+    // etcd lists them in no order.
+    let mut alarms: Vec<_> = alarms.collect();
+    alarms.sort();
     Some(Status {
         cluster_id: ClusterId(said.cluster_id),
         member_id: MemberId(said.member_id),
@@ -68,6 +78,8 @@ async fn status(connection: &Connection, metrics: SocketAddr) -> Option<Status> 
         downgrade_to: said.downgrade_to,
         db_size: said.db_size,
         db_in_use: said.db_in_use,
+        revision: said.revision,
+        alarms,
     })
 }
 

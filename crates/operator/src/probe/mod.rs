@@ -100,7 +100,10 @@ impl Round {
         let blur = |mut heard: Heard| {
             if let Some(answer) = &mut heard.answer {
                 answer.status.iter_mut().for_each(|status| {
-                    (status.applied, status.db_in_use, status.db_size) = (0, 0, two_digits(status.db_size))
+                    // In twentieths of the file, or in MiB: enough to notice that a compaction has freed much of it.
+                    status.db_in_use =
+                        status.db_size.saturating_sub(status.db_in_use) / (status.db_size / 20).max(1 << 20);
+                    (status.applied, status.revision, status.db_size) = (0, 0, two_digits(status.db_size));
                 });
                 if let Some(Pulse::Alive(vitals)) = &mut answer.pulse {
                     vitals.applied = 0;
@@ -184,6 +187,13 @@ impl Prober {
     /// Asks for a round soon.
     pub fn ring(&self) {
         self.bell.notify_one();
+    }
+
+    /// Returns once the latest round is one that began after this call did.
+    pub async fn next_round(&self) {
+        let (begun, mut rounds) = (self.rounds.load(Ordering::Relaxed), self.latest.subscribe());
+        self.ring();
+        drop(rounds.wait_for(|round| round.as_ref().is_some_and(|round| round.serial > begun)).await);
     }
 
     pub fn set_pace(&self, pace: Pace) {

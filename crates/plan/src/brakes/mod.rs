@@ -3,7 +3,7 @@
 //! | brake | holds |
 //! |---|---|
 //! | the operator's stop | every disruption, heals and drains too |
-//! | the cluster's maintenance window | planned disruptions: rolls, downgrades, scaling down |
+//! | the cluster's maintenance window | planned disruptions: rolls, downgrades, scaling down, routine defragmentation |
 //! | the operator's cap | the start of a roll |
 //! | a snapshot schedule | a change of version, until it has taken a snapshot |
 //!
@@ -20,6 +20,7 @@ pub use snapshot::BeforeUpgrade;
 use crate::{
     Change, Decision, Fault, Hold, Member, Observation, Response, Step,
     cluster::turn,
+    maintenance::space,
     majority,
     step::Ruling,
     upgrade::{old_log, protocol},
@@ -90,12 +91,13 @@ pub(crate) fn is_broken(seen: &Observation, member: &Member) -> bool {
 }
 
 pub(crate) fn may_roll_member(seen: &Observation, member: &Member) -> bool {
-    is_broken(seen, member) || may_roll(seen) || (awaits_restart(member) && any(seen).is_ok())
+    is_broken(seen, member) || may_roll(seen) || (is_urgent(seen, member) && any(seen).is_ok())
 }
 
-/// What a person asks of one member is neither planned nor a roll.
-pub(crate) fn awaits_restart(member: &Member) -> bool {
+/// What a person asks of one member is neither planned nor a roll, and nor is the quota that lets etcd write again.
+pub(crate) fn is_urgent(seen: &Observation, member: &Member) -> bool {
     member.object.as_ref().is_some_and(|object| object.awaits_restart)
+        || (space::needs_larger_quota(seen, member) && snapshot::check(seen).is_ok())
 }
 
 fn is_behind(seen: &Observation, member: &Member) -> bool {
@@ -105,7 +107,7 @@ fn is_behind(seen: &Observation, member: &Member) -> bool {
 
 fn has_roll(seen: &Observation) -> bool {
     let is_running = seen.record.is_formed() && !seen.record.parked && !seen.record.retired;
-    let is_due = |member| is_behind(seen, member) && !awaits_restart(member);
+    let is_due = |member| is_behind(seen, member) && !is_urgent(seen, member);
     let is_preparing = protocol::is_preparing(seen) || old_log::is_pending(seen);
     is_running && (is_preparing || seen.active().any(|(member, _)| is_due(member)))
 }
@@ -167,7 +169,7 @@ pub(crate) fn explain(seen: &Observation, member: &Member) -> Ruling {
     if !is_behind(seen, member) || is_broken(seen, member) {
         return Ok(None);
     }
-    let leave = if awaits_restart(member) { any(seen) } else { roll(seen) };
+    let leave = if is_urgent(seen, member) { any(seen) } else { roll(seen) };
     leave.map(|()| None).map_err(|hold| hold.of("give it the present spec"))
 }
 
@@ -175,7 +177,11 @@ pub(crate) fn explain(seen: &Observation, member: &Member) -> Ruling {
 pub(crate) fn unless_stopped(seen: &Observation, step: Option<Step>) -> Ruling {
     match &step {
         Some(
-            step @ (Step::Write(_, Change::Park) | Step::Remove(_) | Step::MoveLeader { .. } | Step::DeleteVolume(_)),
+            step @ (Step::Write(_, Change::Park)
+            | Step::Compact(_)
+            | Step::Remove(_)
+            | Step::MoveLeader { .. }
+            | Step::DeleteVolume(_)),
         ) => any(seen).map_err(|hold| hold.of(&step.to_string())),
         _ => Ok(()),
     }

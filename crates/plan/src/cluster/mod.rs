@@ -7,7 +7,9 @@ pub(crate) mod turn;
 use api::{Medium, Reason, Span, names};
 
 use crate::{
-    Change, Decision, Entry, Hold, Observation, Stage, Step, brakes, gate, placement, recovery,
+    Change, Decision, Entry, Hold, Observation, Stage, Step, brakes, gate,
+    maintenance::{hashes, space},
+    placement, recovery,
     step::Ruling,
     upgrade::{old_log, protocol},
 };
@@ -38,6 +40,8 @@ pub fn next(seen: &Observation) -> Decision {
         &|| remove_orphans(seen),
         &|| clear_away(seen),
         &|| prune_kept_volumes(seen),
+        &|| hashes::conclude(seen),
+        &|| space::relieve(seen),
         &|| finish_heals(seen),
         &|| recovery::ask(seen),
         &|| placement::tidy(seen),
@@ -45,6 +49,7 @@ pub fn next(seen: &Observation) -> Decision {
         &|| protocol::downgrade(seen),
         &|| old_log::pass(seen),
         &|| brakes::keep_slot(seen),
+        &|| hashes::compare(seen),
     ])
 }
 

@@ -121,7 +121,8 @@ fn order(seen: &Observation, member: &Member) -> impl Ord + use<> {
         Reverse(seen.active().filter(|(it, _)| own.is_some() && it.node.as_ref().and_then(place) == own).count())
     };
     let crowding = (sharing(|node| Some(&node.name)), sharing(|node| node.zone.as_ref()));
-    (seen.is_healthy(member), !seen.is_down(member), seen.is_leader(member), crowding, Reverse(seen.serial(member)))
+    let is_sound = seen.is_healthy(member) && !seen.has_fault(member, Reason::DataDiverged);
+    (is_sound, !seen.is_down(member), seen.is_leader(member), crowding, Reverse(seen.serial(member)))
 }
 
 pub(crate) fn has_successor(seen: &Observation, member: &Member) -> bool {
@@ -185,7 +186,7 @@ pub(crate) fn next_to_restart(seen: &Observation) -> Option<&Member> {
     let next = members().filter(can_restart).min_by_key(|member| order(seen, member))?;
     let is_settled = staying(seen).count() == seen.wish.replicas && seen.active().count() == seen.wish.replicas;
     // A scale-down may wait for days.
-    let is_settled = is_settled || (brakes::awaits_restart(next) && brakes::planned(seen).is_err());
+    let is_settled = is_settled || (brakes::is_urgent(seen, next) && brakes::planned(seen).is_err());
     // The fixed order: the number of members, then the members that must be replaced, then restarts.
     let is_settled = is_settled && (next_to_supersede(seen).is_none() || !seen.is_healthy(next));
     let may_lag = |member: &Member| member.name == next.name || (member.is_outdated() && !seen.is_healthy(next));

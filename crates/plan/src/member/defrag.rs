@@ -7,14 +7,21 @@ use api::Reason;
 
 use super::disrupt::{self, Disruption};
 use crate::{
-    Change, Claim, Defrag, DefragCall, DefragOutcome, Entry, Hold, Member, Observation, Step, Verb, gate, heal,
-    step::Ruling,
+    Change, Claim, Defrag, DefragCall, DefragOutcome, Entry, Hold, Member, Observation, Step, Verb, brakes, gate, heal,
+    maintenance::fragments, step::Ruling,
 };
 
 /// Why the member is to be defragmented, as a claim's cause and in words. The rest of this file serves any cause.
-fn due(member: &Member, entry: &Entry) -> Option<(Reason, String)> {
-    let request = member.requested()?.defrag.as_ref()?;
-    answer_to(entry, request).is_none().then(|| (Reason::Requested, "spec.defragRequestedAt asks for it".into()))
+fn due(seen: &Observation, member: &Member, entry: &Entry) -> Option<(Reason, String)> {
+    let request = member.requested().and_then(|requested| requested.defrag.as_ref());
+    match claim(seen, member) {
+        // The sizes that it was claimed for may not be told any more.
+        Some(claim) if claim.cause != Reason::Requested => Some((claim.cause, String::new())),
+        _ if request.is_some_and(|request| answer_to(entry, request).is_none()) => {
+            Some((Reason::Requested, "spec.defragRequestedAt asks for it".into()))
+        }
+        _ => fragments::due(seen, member),
+    }
 }
 
 /// The defragmentation that has ended for this request.
@@ -34,10 +41,13 @@ fn call<'a>(member: &'a Member, entry: &Entry) -> Option<&'a DefragCall> {
 pub(crate) fn defragment(seen: &Observation, member: &Member, entry: &Entry) -> Ruling {
     let is_claimed = claim(seen, member).is_some();
     let is_called = is_claimed && (call(member, entry).is_some() || is_at_it(member));
-    let Some((cause, why)) = due(member, entry).filter(|_| !is_called) else { return Ok(None) };
+    let Some((cause, why)) = due(seen, member, entry).filter(|_| !is_called) else { return Ok(None) };
     let permit = gate::may_defragment(seen, member)
         .and_then(|permit| if is_claimed { Ok(permit) } else { needs_calm(seen, member).map(|()| permit) })
         .map_err(|hold| hold.of("defragment it"))?;
+    if cause == Reason::Fragmented && !is_claimed {
+        brakes::planned(seen).map_err(|hold| hold.of("defragment it"))?;
+    }
     let pause = if seen.voters() == 1 { ". With one voter, the cluster pauses meanwhile" } else { "" };
     let (why, act) = (format!("{why}{pause}"), Step::Defragment(permit));
     let mut step =
@@ -80,7 +90,7 @@ pub(super) fn finish(seen: &Observation, member: &Member, entry: &Entry) -> Ruli
         Some(None) if is_cut_short => DefragOutcome::Failed("the member failed or lost its Pod meanwhile".into()),
         Some(None) => return Ok(None),
         None => {
-            let is_on = due(member, entry).is_some() && gate::may_defragment(seen, member).is_ok();
+            let is_on = due(seen, member, entry).is_some() && gate::may_defragment(seen, member).is_ok();
             if !is_cut_short && (is_on || is_at_it(member)) {
                 return Ok(None);
             }

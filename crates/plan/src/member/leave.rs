@@ -68,7 +68,7 @@ fn explain(seen: &Observation, member: &Member, departure: Departure) -> (Reason
 
 fn record_out(seen: &Observation, member: &Member, departure: Departure, cause: Reason, why: String) -> Ruling {
     let unclaimed_fault = seen.fault(member).filter(|_| matches!(departure, Departure::Heal(_)));
-    let is_evidence = matches!(cause, Reason::DataCorrupt | Reason::ForeignData);
+    let is_evidence = matches!(cause, Reason::DataCorrupt | Reason::DataDiverged | Reason::ForeignData);
     let keep = (is_evidence && seen.wish.self_heal.keep_corrupt_volumes > 0).then_some(cause);
     let change = match departure {
         Departure::Misplaced => Change::Withdraw { member: member.name.clone(), why },

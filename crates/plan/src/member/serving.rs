@@ -26,8 +26,9 @@ pub(super) fn open(seen: &Observation, member: &Member, entry: &Entry) -> Ruling
         && pod.ticket.as_ref().is_some_and(Ticket::is_revoked)
         && seen.is_voter(member)
         && seen.is_healthy(member);
+    let is_trusted = entry.diverged_at.is_none() || seen.voters() == 1;
     // The Service never holds members of two clusters.
     let is_alone = recovery::unfenced(seen).next().is_none();
-    let opens = is_fit && is_alone && !could_found_again && !disrupt::is_under_way(seen, member);
+    let opens = is_fit && is_trusted && is_alone && !could_found_again && !disrupt::is_under_way(seen, member);
     Ok(opens.then(|| Step::SetServing(member.name.clone(), true)))
 }

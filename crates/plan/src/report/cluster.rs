@@ -4,7 +4,7 @@ use super::{Verdict, member::state, without_runbook};
 use crate::{
     Growth, Hold, Member, Observation, Response, Stage, brakes,
     cluster::turn,
-    member, placement,
+    maintenance, member, placement,
     upgrade::{old_log, protocol},
 };
 
@@ -128,6 +128,7 @@ fn trouble(seen: &Observation, hold: Option<&Hold>, available: &Verdict, holds: 
     (stuck.map(|(member, hold)| named(member, hold.reason, &hold.message)))
         .or(needs_fix.map(|(member, fault)| named(member, fault.reason, &fault.detail)))
         .or(outage)
+        .or_else(|| maintenance::trouble(seen))
         .or_else(|| {
             let (member, fault) = faults().find(|_| !seen.record.parked)?;
             let held =

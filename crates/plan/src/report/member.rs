@@ -62,7 +62,7 @@ fn phase(seen: &Observation, member: &Member, entry: &Entry) -> Phase {
 pub(super) fn state(seen: &Observation, member: &Member, entry: &Entry) -> (Reason, String) {
     let claim = seen.record.claim(&member.name);
     let is_held = member.live_pod().is_some_and(|pod| pod.container == Container::Held && pod.ticket.is_none());
-    let (reason, message) = if seen.is_ready(member) && entry.stage != Stage::Out {
+    let (reason, message) = if seen.is_ready(member) && entry.stage != Stage::Out && entry.diverged_at.is_none() {
         (Reason::Healthy, "")
     } else if is_removed(seen, entry) && claim.is_none_or(|claim| !seen.has_fault(member, claim.cause)) {
         (Reason::Leaving, "it is being taken out of the cluster")

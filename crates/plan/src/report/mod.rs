@@ -15,7 +15,7 @@ pub use notes::note;
 pub use requests::requests;
 pub use size::{human_size, two_digits};
 
-use crate::{Container, Member, Observation, majority};
+use crate::{Container, Member, Observation, maintenance, majority};
 
 /// An election, or a crash that the kubelet has yet to report, looks like worse for this long.
 const DOUBT: Duration = Duration::from_secs(3);
@@ -93,6 +93,7 @@ pub fn pace(seen: &Observation) -> Pace {
     } else if seen.record.heals.iter().any(|heal| !heal.proven)
         || members().any(|it| seen.recent_restarts(it) > 0)
         || !seen.relocations.is_empty()
+        || maintenance::is_unsettled(seen)
     {
         Pace::Settling
     } else {

@@ -3,7 +3,7 @@
 use api::Reason;
 
 use super::requests;
-use crate::{Change, Note, Observation, Record, Step, Verb, placement};
+use crate::{Change, Note, Observation, Record, Step, Verb, maintenance::AlarmKind, placement};
 
 fn normal(reason: &'static str, message: String) -> Option<Note> {
     Some(Note { reason, warning: false, message })
@@ -42,6 +42,15 @@ pub fn note(seen: &Observation, step: &Step) -> Option<Note> {
         Step::CancelDowngrade => {
             let message = "Cancelled etcd's downgrade, since a member must join or the spec does not ask for it";
             normal("DowngradeCancelled", message.into())
+        }
+        Step::Compact(revision) => {
+            warning("Compacting", format!("Dropping all history before revision {revision}, as etcd is out of space"))
+        }
+        Step::Disarm(alarms) => {
+            let has_corrupt = alarms.iter().any(|alarm| alarm.kind == AlarmKind::Corrupt);
+            let why =
+                if has_corrupt { "CORRUPT, as every voter's data agrees" } else { "NOSPACE, as there is room again" };
+            normal("AlarmDisarmed", format!("Disarmed {why}"))
         }
         Step::AddLearner(permit) => normal("LearnerAdded", format!("Added {} to etcd as a learner", permit.member)),
         Step::Promote(permit) => {
@@ -117,7 +126,12 @@ fn written(record: &Record, change: &Change) -> Option<Note> {
             Ok(how) => normal("Defragmented", format!("Defragmented {name}: {how}")),
             Err(why) => warning(Reason::DefragFailed.as_str(), format!("Could not defragment {name}: {why}")),
         },
-        Change::Led(_) => None,
+        Change::Diverged(names) => warning(
+            Reason::DataDiverged.as_str(),
+            format!("The data of [{}] differs from that of a majority", names.join(", ")),
+        ),
+        Change::Agreed => normal("HashesAgree", "The voters' data differs no longer".into()),
+        Change::Led(_) | Change::Disputed => None,
         Change::Lowered(minor) => normal("DataLowered", format!("Every member's data is fit for etcd 3.{minor}")),
         Change::TakeSlot => None,
         Change::Healed(message) => normal("Healed", message.clone()),

@@ -108,7 +108,7 @@ pub(crate) fn awaited(seen: &Observation) -> String {
 /// Whether the version lets a working member be restarted for the present spec.
 pub(crate) fn may_restart(seen: &Observation, member: &Member) -> Result<(), Hold> {
     // The rest of the edit waits too, so that one roll carries it all.
-    let can_wait = !seen.is_down(member) && !brakes::awaits_restart(member);
+    let can_wait = !seen.is_down(member) && !brakes::is_urgent(seen, member);
     if is_preparing(seen) && can_wait {
         return Err(Hold::new(Reason::Downgrading, awaited(seen)));
     }

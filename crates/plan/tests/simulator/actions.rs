@@ -54,6 +54,7 @@ impl World {
         }
         let until = self.now + self.rng.i64(..25 * SECOND);
         self.body(member).process.iter_mut().for_each(|process| process.defragments_until = until);
+        self.body(member).free = 0;
         self.stirred_at = self.events;
         Ok(())
     }

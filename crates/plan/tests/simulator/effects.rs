@@ -90,7 +90,10 @@ impl fmt::Display for Effect {
 impl World {
     pub fn carry_out(&mut self, operator: char, act: Act) -> Reply {
         self.note(format_args!("{operator}: {}", act.effect));
-        self.count("requests");
+        // It changes nothing, and goes on in a cluster at rest.
+        if !matches!(act.effect, Effect::Step(Step::CompareHashes(_))) {
+            self.count("requests");
+        }
         let reply = self.judge_act(&act, |world| world.apply(&act));
         match (reply, &mut self.trace) {
             (Ok(()), _) => self.tally_up(&act.effect),
@@ -104,6 +107,12 @@ impl World {
         let Effect::Step(step) = effect else { return };
         self.count(match step {
             Step::Write(_, Change::Claim { is_heal: true, .. }) => "heals",
+            Step::Write(_, Change::Claim { cause: api::Reason::Fragmented, .. }) => "routine defragmentations",
+            Step::Write(_, Change::Claim { cause: api::Reason::NoSpaceAlarm, .. }) => "defragmentations for NOSPACE",
+            Step::Write(_, Change::Diverged(_)) => "members blamed",
+            Step::Write(_, Change::Disputed) => "disputes",
+            Step::Compact(_) => "compactions",
+            Step::Disarm(_) => "disarmings",
             Step::Write(_, Change::Refound(_)) => "new foundings",
             Step::Write(_, Change::Rebuild) => "rebuilt records",
             Step::Write(_, Change::Park) => "parkings",
@@ -161,6 +170,7 @@ impl World {
                     return Err(CONFLICT);
                 }
                 self.api.record = Rc::new(Some((unique, *record.clone())));
+                self.judge_blame(record);
             }
             Step::CreateMember(name) if self.api.members.contains_key(&serial(name)) => return Err(EXISTS),
             Step::CreateMember(name) => {
@@ -224,6 +234,12 @@ impl World {
             Step::Promote(permit) => self.reconfigure(self.asked(act)?, |it, index| it.promote(permit.id.0, index))?,
             Step::Remove(permit) => self.reconfigure(self.asked(act)?, |it, _| it.remove(permit.id.0))?,
             Step::Defragment(permit) => self.defragment(act, serial(&permit.member))?,
+            Step::Compact(_) => self.asked(act).and_then(|_| self.compact())?,
+            Step::CompareHashes(_) => {}
+            Step::Disarm(alarms) => {
+                self.asked(act)?;
+                self.disarm(alarms);
+            }
             Step::MoveLeader { id, .. } => {
                 let ring = self.asked(act)?;
                 let leader = self.leader(&self.rings[ring]).map(|seat| seat.id);

@@ -253,7 +253,7 @@ impl World {
         let body = &self.bodies[&member];
         let in_service = self.api.pods.get(&member).is_some_and(|pod| pod.state.ready && !pod.is_fenced);
         let Some(data) = body.data.filter(|_| in_service && self.is_in_step(body)) else { return };
-        if self.rings[data.ring].foreign {
+        if self.rings[data.ring].foreign || !self.keyspace.alarms.is_empty() {
             return;
         }
         // Until the new cluster has clients, what the old one takes is among the writes that a recovery may lose.
@@ -320,8 +320,10 @@ impl World {
             version: "3.6.14".into(),
             storage_minor: Some(6),
             downgrade_to: None,
-            db_size: 0,
-            db_in_use: 0,
+            db_size: self.sizes(body.free).0,
+            db_in_use: self.sizes(body.free).1,
+            revision: self.keyspace.revision,
+            alarms: self.keyspace.alarms.clone(),
         });
         let vitals = Vitals {
             member_id: Some(MemberId(data.id)),

@@ -68,6 +68,7 @@ pub fn facts(world: &World, objects: &Objects, probe: &Probe) -> Facts {
             node: node.map(|node| objects.nodes[node].clone()),
             places: world.places(objects, serial, node),
             answer: probe.get(&serial).filter(is_of_this_run).map(|heard| heard.answer.clone()),
+            quota: Some(crate::upkeep::QUOTA),
             ..Member::default()
         }
     };
@@ -75,6 +76,7 @@ pub fn facts(world: &World, objects: &Objects, probe: &Probe) -> Facts {
         now: timestamp(world.now),
         wish: objects.spec.wish.clone(),
         record: objects.record().cloned(),
+        upkeep: Default::default(),
         members: serials.into_iter().map(member).collect(),
         budget: objects.budget.as_ref().as_ref().map(|budget| plan::Budget {
             min_available: budget.min_available,

@@ -25,6 +25,7 @@ mod rules;
 mod sabotage;
 mod schedule;
 mod trouble;
+mod upkeep;
 mod world;
 
 use std::{collections::BTreeMap, thread, time::Instant};
@@ -93,6 +94,16 @@ fn recoveries_keep_the_rules_and_always_bring_the_cluster_back() {
     run_schedules(disaster::FIRST_SEED, &least_per_hundred);
 }
 
+#[test]
+fn maintenance_keeps_the_rules_and_leaves_the_databases_sound() {
+    #[rustfmt::skip]
+    let least_per_hundred = [
+        ("converged", 60), ("routine defragmentations", 15), ("defragmentations for NOSPACE", 15), ("compactions", 10),
+        ("disarmings", 10), ("members blamed", 5), ("disputes", 1),
+    ];
+    run_schedules(upkeep::FIRST_SEED, &least_per_hundred);
+}
+
 fn run_schedules(first: u64, least_per_hundred: &[(&str, u64)]) {
     let schedules = setting("SIM_SCHEDULES").unwrap_or(SCHEDULES);
     let threads =
@@ -154,6 +165,11 @@ fn it_catches_a_gate_that_reads_status() {
 #[test]
 fn it_catches_a_defragmentation_that_is_not_gated() {
     assert_caught(Sabotage::DefragNotGated, &[Rule::QuorumKept]);
+}
+
+#[test]
+fn it_catches_a_check_that_believes_the_leader() {
+    assert_caught_from(upkeep::FIRST_SEED, Sabotage::LeadersHashBelieved, &[Rule::NoWriteLost]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use api::Reason;
-use plan::{Clocks, Decision, Facts, Look, Observation, Step, budget, recovery};
+use plan::{Clocks, Decision, Facts, Look, Observation, Step, budget, maintenance::Upkeep, recovery};
 
 use crate::{
     actions::Call,
@@ -32,6 +32,7 @@ pub struct Operator {
     probed: (u64, i64),
     clocks: Clocks,
     defrag: Option<Call>,
+    upkeep: Upkeep,
     requeue_at: i64,
     reconciles: BTreeMap<Owner, Reconcile>,
 }
@@ -66,6 +67,7 @@ impl Operator {
             probed: (0, 0),
             clocks: Clocks::default(),
             defrag: None,
+            upkeep: Upkeep::default(),
             requeue_at: 0,
             reconciles: BTreeMap::new(),
         }
@@ -110,7 +112,7 @@ impl Operator {
     }
 
     fn facts(&self, world: &World, objects: &Objects, probe: &Probe) -> Facts {
-        let mut facts = look::facts(world, objects, probe);
+        let mut facts = Facts { upkeep: self.upkeep.clone(), ..look::facts(world, objects, probe) };
         if let Some(call) = &self.defrag {
             call.add_to(&mut facts, world.now);
         }
@@ -209,8 +211,16 @@ impl Operator {
                 let claimed = owner.filter(|_| defragments).and_then(|member| {
                     Some((member, act.seen.record()?.entry(&name(member))?.defrag.as_ref()?.started_at))
                 });
+                let chore = match &act.effect {
+                    Effect::Step(step @ (Step::Compact(_) | Step::CompareHashes(_))) => Some(step.clone()),
+                    _ => None,
+                };
+                let reply = world.carry_out(self.label, act);
+                if let Some(step) = chore {
+                    world.remember(&mut self.upkeep, &step, reply);
+                }
                 // After an error, a lost reply included, the next reconcile waits for an event or for its timer.
-                if world.carry_out(self.label, act).is_ok() && !world.chance(world.loss) {
+                if reply.is_ok() && !world.chance(world.loss) {
                     self.requeue_at = 0;
                 }
                 if let Some((member, started_at)) = claimed {

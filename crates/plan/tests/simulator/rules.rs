@@ -245,6 +245,7 @@ impl World {
             (record.roster.iter().all(|entry| entry.stage == Stage::Revoked), "a ticket is not revoked"),
             (spec.wish.recoveries.is_empty(), "a recovery has not ended"),
             (self.has_answered_requests(), "a member's request or status is not seen to"),
+            (self.has_sound_databases(), "a database is wrong, full or fragmented, or an alarm is left"),
             (record.claims.is_empty(), "a claim is left over"),
             (record.heals.iter().all(|heal| heal.proven), "a heal is not finished"),
             (budget == Some(majority(replicas)), "the budget is not a majority"),

@@ -1,7 +1,7 @@
 //! Ways to take a safeguard out of the operator, from outside the planners, to show that the simulator would notice.
 
 use api::Reason;
-use plan::{Decision, Facts, Hold, Look, Observation, Stage, Step, Ticket, Verb};
+use plan::{Decision, Facts, Hold, Look, Observation, Stage, Step, Ticket, Verb, maintenance::Digest};
 
 use crate::{effects::Effect, objects::name, operator::Owner};
 
@@ -17,6 +17,16 @@ pub enum Sabotage {
     LeastAdvancedSurvivor,
     OldMembersNotFenced,
     EveryRecoveryForced,
+    LeadersHashBelieved,
+}
+
+/// Of the followers that differ from the leader, all but one seem to agree with it, so that one is blamed.
+fn side_with_the_leader(facts: &mut Facts) {
+    let leader = facts.members.iter().find_map(|member| member.status()?.leader);
+    let Some(Ok(comparison)) = facts.upkeep.comparison.last.as_mut().map(|last| &mut last.outcome) else { return };
+    let own = comparison.digests.iter().find(|(id, _)| Some(*id) == leader).map(|(_, digest)| *digest);
+    let own = own.unwrap_or(Digest::Hash { compacted: 0, hash: 0 });
+    comparison.digests.iter_mut().filter(|(_, digest)| *digest != own).skip(1).for_each(|(_, digest)| *digest = own);
 }
 
 impl Sabotage {
@@ -55,6 +65,9 @@ impl Sabotage {
     pub fn doctor(this: Option<Self>, mut facts: Facts) -> Facts {
         if let Some(this) = this {
             this.doctor_recovery(&mut facts);
+        }
+        if this == Some(Self::LeadersHashBelieved) {
+            side_with_the_leader(&mut facts);
         }
         let Some(record) = facts.record.as_ref().filter(|_| this == Some(Self::TicketNotRevoked)) else { return facts };
         for member in &mut facts.members {

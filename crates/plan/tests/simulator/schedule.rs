@@ -27,6 +27,8 @@ pub fn run(seed: u64, sabotage: Option<Sabotage>, traced: bool) -> World {
     let mut world = World::new(seed, traced);
     if seed >= crate::disaster::FIRST_SEED {
         world.expect_disasters();
+    } else if seed >= crate::upkeep::FIRST_SEED {
+        world.expect_upkeep();
     }
     let wish = world.api.spec.wish.clone();
     let volumes = if world.local_volumes { "local" } else { "network" };
@@ -64,6 +66,9 @@ impl Schedule {
             }
             if self.world.chance(users) {
                 self.world.act_as_user();
+            }
+            if self.world.keyspace.is_modelled && self.world.chance(6) {
+                self.world.wear_databases();
             }
             if self.world.chance(faults) {
                 self.world.cause_fault();
@@ -152,6 +157,7 @@ impl Schedule {
             if let Some(member) = self.operators[0].gave_up_on.take().or(hopeless.map(|(member, _)| *member)) {
                 world.delete_member(member);
             }
+            world.attend_to_corruption();
             if self.operators.last().is_some_and(|it| it.paused_until < world.now && !it.is_busy()) {
                 self.operators.truncate(1);
             }

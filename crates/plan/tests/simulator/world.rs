@@ -16,6 +16,7 @@ use crate::{
     kubelet::Sandbox,
     objects::{CLUSTER, Objects, Spec},
     rules::Broken,
+    upkeep::{self, Keyspace},
 };
 
 /// Times are in milliseconds.
@@ -33,6 +34,7 @@ pub struct World {
     pub bodies: BTreeMap<u32, Body>,
     pub machines: Vec<Machine>,
     pub rings: Vec<Ring>,
+    pub keyspace: Keyspace,
     /// The ID with which the cluster was first recorded as formed, or last recovered.
     pub formed: Option<u64>,
     /// The last event by which someone other than the operator changed etcd's membership.
@@ -65,6 +67,8 @@ pub struct Body {
     pub last_node: Option<usize>,
     /// The node that its `spec.moveToNode` names.
     pub asked_to: Option<usize>,
+    /// The bytes of its database file that are not in use.
+    pub free: u64,
     /// Its peer port is blocked.
     pub isolated: bool,
     /// etcd exits at each start, for no recognised cause.
@@ -133,6 +137,9 @@ impl World {
                 keep_corrupt_volumes: rng.i32(0..2),
                 recover_quorum_after: None,
             },
+            maintenance: upkeep::policy(),
+            quota: upkeep::QUOTA,
+            quota_follows_size: true,
             spreading: Spreading { enabled: rng.bool(), after: Span::from_secs(10).0, by_zone: true },
             suspend: false,
             restore: None,
@@ -164,6 +171,7 @@ impl World {
             bodies: BTreeMap::new(),
             machines: vec![Machine::default(); NODES],
             rings: Vec::new(),
+            keyspace: Keyspace::default(),
             formed: None,
             meddled_at: 0,
             settled_at: 0,

@@ -67,6 +67,10 @@ fn one_roll() -> Value {
         },
         "maintenanceWindow": {"days": ["Mon"], "start": "00:00", "duration": "8d", "timeZone": "Europe/Berlin"},
         "spread": {"enabled": false, "after": "2m"},
+        "maintenance": {
+            "defrag": {"enabled": false, "thresholdPercent": 30, "thresholdBytes": "10Mi"},
+            "reclaimSpace": false, "hashCheckInterval": "10s",
+        },
         "bootstrap": {"restore": {"snapshotName": "never-read"}},
         "deletionProtection": true,
         "suspend": true,

@@ -24,6 +24,7 @@ pub async fn spec_with_secrets(ctx: &Ctx) -> Result<Value> {
     Ok(json!({
         "replicas": 1,
         "auth": {"enabled": true},
+        "maintenance": {"reclaimSpace": false, "defrag": {"enabled": false}},
         "options": {"quotaBackendBytes": "2Mi", "extraArgs": [format!("--cors=https://{PLANTED}-in-a-flag.example:443")]},
         "pod": {"env": env, "annotations": {"vault.example/token": format!("{PLANTED}-in-an-annotation")}},
     }))
