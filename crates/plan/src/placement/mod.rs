@@ -20,9 +20,7 @@ pub use setback::Setback;
 pub(crate) use setback::{remember, tidy};
 pub use spread::verdict;
 
-use crate::{
-    Clocks, Container, Entry, Hold, Member, Observation, Record, Stage, brakes, step::Ruling, upgrade::protocol,
-};
+use crate::{Clocks, Container, Entry, Hold, Member, Observation, Record, Stage, brakes, step::Ruling};
 
 /// What one joiner's Pod is held to, on top of the spec. No later Pod, and no later member, inherits it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
