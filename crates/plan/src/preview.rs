@@ -72,7 +72,6 @@ mod tests {
     use crate::{
         Verb,
         fixture::{Cluster, voters},
-        placement::Destination,
     };
 
     #[test]
@@ -80,11 +79,8 @@ mod tests {
         let (replace, pause) = (|it: Cluster| it.deleted(1), |it: Cluster| it.paused(1));
         let resume = |it: Cluster| it.object(1, |object| object.paused = false);
         let restart = |it: Cluster| it.object(1, |object| object.requested.restart = Some("now".into()));
-        let to = |obstacle: Option<&str>| {
-            let destination = Some(Destination { node: "other".into(), obstacle: obstacle.map(String::from) });
-            move |it: Cluster| it.member(1, |member| member.places.destination = destination.clone())
-        };
-        let (move_it, misplace) = (to(None), to(Some("there is no such node")));
+        let (move_it, misplace) = (|it: Cluster| it.asked_to(1, "b2"), |it: Cluster| it.asked_to(1, "z9"));
+        let placed = || voters(3).on_nodes("a1 b1 c1 b2");
         let suspended = voters(3).wish(|wish| wish.suspend = true);
         let stopped = voters(3).wish(|wish| wish.brakes.stop = Some(Hold::new(Reason::DisruptionsStopped, "")));
         #[rustfmt::skip]
@@ -102,8 +98,8 @@ mod tests {
             ("the cluster is suspended", suspended,                           &pause,   "refused: Suspended"),
             ("it gets its Pod back",     voters(3).paused(1).settled(),       &resume,  "create pod demo-1"),
             ("it has no Pod to restart", voters(3).paused(1).settled(),       &restart, "refused: Paused"),
-            ("a move takes a successor", voters(3),                           &move_it, "Adding demo-3"),
-            ("and a node that fits",     voters(3),                           &misplace, "refused: MoveRefused"),
+            ("a move takes a successor", placed(),                            &move_it, "Adding demo-3"),
+            ("and a node that fits",     placed(),                            &misplace, "refused: MoveRefused"),
             ("it was never paused",      voters(3),                           &resume,  "idle"),
         ];
         for (story, cluster, request, expected) in cases {

@@ -15,6 +15,9 @@ pub struct Args {
     /// Run every scenario. With an etcd version other than the default, only those that depend on the version.
     #[arg(long)]
     all: bool,
+    /// Start with the scenarios whose names contain one of these, to learn of a likely failure early in a long run.
+    #[arg(long, env = "E2E_FIRST", value_delimiter = ',')]
+    first: Vec<String>,
     /// Print the chosen scenarios and what they need, and run none.
     #[arg(long)]
     list: bool,
@@ -44,7 +47,10 @@ pub async fn run(args: Args, mut scenarios: Vec<Scenario>) -> Result<ExitCode> {
     }
     let version = etcd_version();
     scenarios.retain(|scenario| args.chooses(scenario, &version));
-    scenarios.sort_by_key(|scenario| (scenario.needs == Needs::WholeLab, Reverse(scenario.takes)));
+    scenarios.sort_by_key(|scenario| {
+        let can_wait = !args.first.iter().any(|part| scenario.name.contains(part));
+        (can_wait, scenario.needs == Needs::WholeLab, Reverse(scenario.takes))
+    });
     if args.list {
         scenarios.iter().for_each(list);
         return Ok(ExitCode::SUCCESS);
@@ -148,7 +154,8 @@ mod tests {
         ];
         for (filter, all, version, expected) in cases {
             let filter = filter.into_iter().map(String::from).collect();
-            let args = Args { filter, all, list: false, jobs: NonZeroU16::MIN, pods: NonZeroU16::MIN };
+            let args =
+                Args { filter, all, first: Vec::new(), list: false, jobs: NonZeroU16::MIN, pods: NonZeroU16::MIN };
             let chosen: Vec<_> = scenarios.iter().filter(|it| args.chooses(it, version)).map(|it| &*it.name).collect();
             assert_eq!(chosen.join(" "), expected);
         }
