@@ -16,6 +16,8 @@ pub const KEPT_LABEL: &str = "etcd-operator.rs/kept";
 /// On a Node: Kubernetes' own label for its zone.
 pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
 
+/// On a Pod: the member has had another before it.
+pub const RETURNED_ANNOTATION: &str = "etcd-operator.rs/returned";
 /// On a Pod: the join ticket, as etcd's `--initial-cluster` and `--initial-cluster-state`.
 pub const TICKET_LIST_ANNOTATION: &str = "etcd-operator.rs/ticket-list";
 pub const TICKET_STATE_ANNOTATION: &str = "etcd-operator.rs/ticket-state";

@@ -121,6 +121,8 @@ pub struct Pod {
     pub published: bool,
     /// A kubelet has begun its first pass over the Pod, and will see no change to it before the second.
     pub taken_up: bool,
+    /// The member has had a Pod before this one, at another address.
+    pub returned: bool,
     /// It is being deleted, and its grace period ends at this time.
     pub terminating: Option<Timestamp>,
     /// It has ended for good, as after an eviction by the kubelet.

@@ -336,6 +336,7 @@ impl Cluster {
             ticket: None,
             published: true,
             taken_up: true,
+            returned: false,
             terminating: None,
             failed: false,
             ready: false,

@@ -14,7 +14,7 @@ use crate::harness::{Cluster, Conditions, Ctx, Scenario, during, eventually};
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
-        Scenario::on(Medium::Pvc, "roll", roll).any_version().takes(70),
+        Scenario::on(Medium::Pvc, "roll", roll).any_version().takes(100),
         Scenario::on(Medium::Memory, "roll", roll).any_version().pods(4).takes(55),
     ]
 }

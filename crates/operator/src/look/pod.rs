@@ -38,6 +38,7 @@ pub fn read(pod: &Pod, cluster: &EtcdCluster, now: Timestamp) -> plan::Pod {
         ticket: ticket.map(|(state, list)| Ticket { state, list }),
         published: false,
         taken_up: status.is_some(),
+        returned: annotation(names::RETURNED_ANNOTATION).is_some(),
         terminating: end_of_grace(pod, cluster),
         failed: matches!(pod.status.as_ref().and_then(|status| status.phase.as_deref()), Some("Failed" | "Succeeded")),
         ready: is_true("Ready").is_some(),

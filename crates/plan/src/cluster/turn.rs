@@ -201,7 +201,7 @@ pub(crate) fn heir<'a>(seen: &'a Observation, leader: &Member) -> Option<&'a Mem
     let keeps_its_node =
         |it: &Member| it.node.as_ref().is_none_or(|node| !node.closed) && seen.relocation(it).is_none();
     let is_current = |it: &Member| !it.is_outdated() && !has_old_storage(seen, it);
-    // Followers forward lease renewals to the leader by its name, for which DNS may still give a new Pod's old address.
+    // The one that has run longest is the first whose name DNS has right.
     let started = |it: &Member| match it.live_pod()?.container {
         crate::Container::Running { since, .. } => Some(Reverse(since)),
         _ => None,

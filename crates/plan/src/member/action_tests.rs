@@ -273,3 +273,25 @@ fn changes_in_one_edit_come_in_a_fixed_order() {
         assert_eq!(restarts(cluster), expected, "{story}");
     }
 }
+
+#[test]
+fn leadership_waits_until_dns_has_dropped_the_old_address_of_a_new_pod() {
+    let back = |serials: &[u32], returned: bool| {
+        serials.iter().fold(voters(3), |cluster, serial| {
+            let since = cluster.seen().now;
+            cluster.pod(*serial, |pod| {
+                (pod.returned, pod.container) = (returned, Container::Running { since, ready: true })
+            })
+        })
+    };
+    let restart = "move leader to 1, delete pod 0, create pod 0";
+    #[rustfmt::skip]
+    check_stories([
+        ("both heirs are just back", back(&[1, 2], true).after(29).asks_restart(0), "wait: AwaitingTurn"),
+        ("the caches have run out",  back(&[1, 2], true).after(31).asks_restart(0), restart),
+        ("one has stayed put",       back(&[2], true).asks_restart(0),              restart),
+        ("both have just joined",    back(&[1, 2], false).asks_restart(0),          restart),
+        ("a follower need not wait", back(&[0, 1], true).asks_restart(2),           "delete pod 2, create pod 2"),
+        ("asked to lead too soon",   back(&[1], true).asks_to_lead(1),              "wait: AwaitingTurn"),
+    ]);
+}

@@ -2,6 +2,7 @@
 
 use api::{HealAction, Reason};
 
+use super::handover;
 use crate::{
     Change, Claim, Hold, Member, Observation, Step, Verb, brakes, budget, cluster::turn, gate, heal, step::Ruling,
 };
@@ -20,6 +21,9 @@ pub(super) fn carry_out(seen: &Observation, member: &Member, disruption: Disrupt
     let Disruption { verb, cause, why, heal, act } = disruption;
     brakes::any(seen).map_err(|hold| hold.of(&act.to_string()))?;
     if seen.record.claim(&member.name).is_none_or(|claim| claim.verb != verb) {
+        if heal.is_none() && cause != Reason::Draining {
+            handover::needs_heir(seen, member).map_err(|hold| hold.of("hand over its leadership"))?;
+        }
         let change = Change::Claim { verb, member: member.name.clone(), cause, why, is_heal: heal.is_some() };
         return Step::write(&seen.record, change, |record| {
             let pod_uid = member.pod.as_ref().filter(|_| verb != Verb::Remove).map(|pod| pod.uid.clone());

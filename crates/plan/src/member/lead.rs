@@ -2,6 +2,7 @@
 
 use api::Reason;
 
+use super::handover;
 use crate::{Change, Entry, Hold, Member, Observation, Step, cluster::turn, gate, step::Ruling};
 
 fn unanswered<'a>(seen: &Observation, member: &'a Member) -> Option<&'a String> {
@@ -34,5 +35,6 @@ fn hand_over(seen: &Observation, member: &Member) -> Result<Step, Hold> {
     if unanswered(seen, leader).is_some() && !leader.is_suspended() {
         return Err(Hold::new(Reason::AwaitingTurn, format!("the request of {} comes first", leader.name)));
     }
+    handover::needs_known_name(seen, member)?;
     Ok(Step::MoveLeader { from: leader.name.clone(), to: member.name.clone(), id })
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod defrag;
 mod disrupt;
+pub(crate) mod handover;
 mod join;
 pub mod last_good;
 pub(crate) mod lead;

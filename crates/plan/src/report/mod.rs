@@ -91,7 +91,7 @@ pub fn pace(seen: &Observation) -> Pace {
     {
         Pace::Troubled
     } else if seen.record.heals.iter().any(|heal| !heal.proven)
-        || members().any(|it| seen.recent_restarts(it) > 0)
+        || members().any(|it| seen.recent_restarts(it) > 0 || crate::member::handover::may_have_stale_name(seen, it))
         || !seen.relocations.is_empty()
     {
         Pace::Settling

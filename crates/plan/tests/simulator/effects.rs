@@ -254,6 +254,7 @@ fn new_pod(seen: &Objects, name: &str, uid: u64, ticket: Option<Ticket>, placeme
             ticket,
             published: false,
             taken_up: false,
+            returned: false,
             terminating: None,
             failed: false,
             ready: false,

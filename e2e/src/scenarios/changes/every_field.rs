@@ -19,7 +19,7 @@ use crate::{
 const MIRROR: &str = "mirror.invalid/every-field/etcd";
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![Scenario::new("every-field", every_field).needs(Needs::Lab).any_version().takes(150)]
+    vec![Scenario::new("every-field", every_field).needs(Needs::Lab).any_version().takes(220)]
 }
 
 fn tags() -> Value {

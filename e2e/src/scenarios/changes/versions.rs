@@ -16,7 +16,7 @@ pub(super) const V7: &str = "3.7.1";
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
-        Scenario::new("versions-pvc", on_volumes).any_version().takes(180),
+        Scenario::new("versions-pvc", on_volumes).any_version().takes(260),
         Scenario::new("versions-memory", in_memory).any_version().pods(2).takes(45),
     ]
 }

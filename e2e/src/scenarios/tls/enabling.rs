@@ -17,7 +17,7 @@ use crate::{
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
-        Scenario::on(Medium::Pvc, "tls-enable", enable).needs(Needs::Lab).takes(110),
+        Scenario::on(Medium::Pvc, "tls-enable", enable).needs(Needs::Lab).takes(160),
         Scenario::on(Medium::Memory, "tls-enable", enable).needs(Needs::Lab).any_version().pods(4).takes(100),
     ]
 }
