@@ -101,7 +101,8 @@ impl Attempt<'_> {
     fn better_source(&self) -> Option<Result<Source, Hold>> {
         let (seen, (name, reached)) = (self.seen, self.seeding.source.survivor()?);
         let named = self.request?.member.as_deref();
-        let is_rival = |member: &Member| named.is_none() || member.name == name;
+        let is_rival =
+            |member: &Member| member.name == name || (named.is_none() && !source::has_diverged(seen, member));
         if !self.is_forced() && source::survivors(seen).any(|(it, index)| is_rival(it) && Some(index) > reached) {
             return Some(source::choose(seen, named));
         }

@@ -66,6 +66,11 @@ pub(super) fn has_volume(seen: &Observation, member: &Member) -> bool {
         && member.live_volume().is_some_and(|volume| !volume.lost)
 }
 
+/// Its data is known to differ from the majority's, so how far it has come counts for nothing.
+pub(super) fn has_diverged(seen: &Observation, member: &Member) -> bool {
+    seen.entry(member).is_some_and(|entry| entry.diverged_at.is_some())
+}
+
 fn read(seen: &Observation, member: &Member) -> Option<Source> {
     let (name, applied) = (member.name.clone(), applied(seen, member));
     match applied {
@@ -87,7 +92,8 @@ pub(super) fn choose(seen: &Observation, named: Option<&str>) -> Result<Source, 
             member
         }
         None => {
-            let best = survivors(seen).max_by_key(|(it, at)| (*at, gives_snapshot(seen, it), has_volume(seen, it)));
+            let best = survivors(seen)
+                .max_by_key(|(it, at)| (!has_diverged(seen, it), *at, gives_snapshot(seen, it), has_volume(seen, it)));
             let message = "no member answers; bring one back, name one whose PVC can be read, or restore a snapshot";
             best.ok_or_else(|| refuse(message.into()))?.0
         }
@@ -110,6 +116,9 @@ pub(super) fn may_lose(seen: &Observation, source: &Source) -> String {
         Some(index) => format!("Any write after raft index {index}, the last that {name} knows to be committed."),
         None => format!("Any write that is not in the database file of {name}, whose log is not replayed."),
     }];
+    if seen.member(name).is_some_and(|member| has_diverged(seen, member)) {
+        said.push(format!("The data of {name} is known to differ from what the majority had."));
+    }
     let furthest = survivors(seen).map(|(_, index)| index).max().max(seen.furthest);
     if let Some((furthest, reached)) = furthest.zip(reached).filter(|(furthest, reached)| furthest > reached) {
         said.push(format!("At least {} entries are lost: index {furthest} was committed.", furthest - reached));

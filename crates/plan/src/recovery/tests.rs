@@ -32,6 +32,11 @@ impl Cluster {
         self.settled().restoring(serial, Restoring::Done { revision: 7 })
     }
 
+    fn diverged_one(self, serial: u32) -> Self {
+        let now = self.facts.now;
+        self.record(|record| record.edit(&name(serial), |entry| entry.diverged_at = Some(now)))
+    }
+
     fn automatic(self) -> Self {
         self.wish(|wish| wish.self_heal.recover_quorum_after = Some(Span::from_secs(60)))
     }
@@ -76,6 +81,7 @@ fn a_recovery_begins_only_without_quorum_and_from_the_most_advanced_survivor() {
         ("but not for ever",           ruin(Medium::Pvc).recovered(1).loading(1).after(120), "member demo-0 at raft index 100"),
         ("one survivor",               ruin(Medium::Memory),                          "member demo-0 at raft index 100"),
         ("the further of two",         five().applied(1, 101).after(10),              "member demo-1 at raft index 101"),
+        ("unless its data is wrong",   five().applied(1, 101).diverged_one(1).after(10), "member demo-0 at raft index 100"),
         ("it has restarted",           ruin(Medium::Pvc).restarted_alone(0, 90),      "the volume of demo-0 at raft index 90"),
         ("and is further",             five().restarted_alone(0, 101).after(10),      "the volume of demo-0 at raft index 101"),
         ("and is level",               five().restarted_alone(1, 100).after(10),      "member demo-0 at raft index 100"),
@@ -176,6 +182,7 @@ fn a_recovery_under_way_gives_way_to_whatever_is_better() {
         ("the request is deleted",    about_to().wish(|it| it.recoveries.clear()),     "call off"),
         ("the spec changes",          pvc().new_flags(),                               "sow again"),
         ("a further survivor is up",  five().recovered(1).applied(1, 101),             "sow again"),
+        ("or one with wrong data",    five().recovered(1).applied(1, 101).diverged_one(1), "wait: Restoring"),
         ("a lesser one is up",        five().recovered(1).applied(1, 99),              "wait: Restoring"),
         ("the source has gone on",    about_to().applied(0, 101),                      "sow again"),
         ("it misses a probe",         memory().frozen(0),                              "wait: Restoring"),
