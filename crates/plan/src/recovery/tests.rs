@@ -33,8 +33,7 @@ impl Cluster {
     }
 
     fn diverged_one(self, serial: u32) -> Self {
-        let now = self.facts.now;
-        self.record(|record| record.edit(&name(serial), |entry| entry.diverged_at = Some(now)))
+        self.record(|record| record.edit(&name(serial), |entry| entry.diverged_at = Some(1)))
     }
 
     fn automatic(self) -> Self {
