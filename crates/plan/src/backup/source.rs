@@ -47,7 +47,9 @@ fn best(seen: &Observation, failed: u32) -> Option<&Member> {
         let is_going = seen.record.claim(&member.name).is_some() || member.is_deleted();
         (is_going, seen.is_leader(member), member.is_outdated())
     };
-    let least = seen.healthy_voters().map(rank).min()?;
-    let equals: Vec<_> = seen.healthy_voters().filter(|member| rank(member) == least).collect();
+    // Retention would in time replace every good backup with copies of data that is known to be wrong.
+    let sound = || seen.healthy_voters().filter(|it| seen.entry(it).is_some_and(|entry| entry.diverged_at.is_none()));
+    let least = sound().map(rank).min()?;
+    let equals: Vec<_> = sound().filter(|member| rank(member) == least).collect();
     equals.get(failed as usize % equals.len()).copied()
 }

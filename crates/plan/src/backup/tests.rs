@@ -22,6 +22,7 @@ fn minute(minute: i64) -> Timestamp {
 #[test]
 fn a_snapshot_is_read_from_a_healthy_follower_while_there_is_one() {
     let three = || voters(3).led_by(0);
+    let diverged = three().record(|record| record.roster[1].diverged_at = Some(Default::default()));
     #[rustfmt::skip]
     let scenarios = [
         ("all is well",            three(),                          None,           0, "demo-1"),
@@ -31,6 +32,7 @@ fn a_snapshot_is_read_from_a_healthy_follower_while_there_is_one() {
         ("a follower lags",        three().lagging(1),               None,           0, "demo-2"),
         ("one holds foreign data", three().foreign(1),               None,           0, "demo-2"),
         ("one is about to stop",   three().claimed(1, Verb::Remove), None,           0, "demo-2"),
+        ("one has diverged",       diverged,                         None,           0, "demo-2"),
         ("alone",                  voters(1),                        None,           0, "demo-0"),
         ("alone with a learner",   voters(1).learner(),              None,           0, "demo-0"),
         ("no quorum",              three().down(0).down(1),          None,           0, "name it in spec.member"),
