@@ -107,7 +107,7 @@ fn maintenance_keeps_the_rules_and_leaves_the_databases_sound() {
 fn run_schedules(first: u64, least_per_hundred: &[(&str, u64)]) {
     let schedules = setting("SIM_SCHEDULES").unwrap_or(SCHEDULES);
     let threads =
-        setting("SIM_THREADS").map_or(thread::available_parallelism().unwrap().get(), |it| it.max(1) as usize);
+        setting("SIM_THREADS").map_or(thread::available_parallelism().map_or(1, usize::from), |it| it.max(1) as usize);
     let start = first + setting("SIM_SEED").unwrap_or(0);
     let began = Instant::now();
     let mut outcome = thread::scope(|scope| {
@@ -118,7 +118,10 @@ fn run_schedules(first: u64, least_per_hundred: &[(&str, u64)]) {
                 .fold(Outcome::default(), Outcome::merge)
         };
         let workers: Vec<_> = (0..threads as u64).map(|first| scope.spawn(move || share(first))).collect();
-        workers.into_iter().map(|worker| worker.join().unwrap()).fold(Outcome::default(), Outcome::merge)
+        workers
+            .into_iter()
+            .map(|worker| worker.join().expect("a schedule panicked"))
+            .fold(Outcome::default(), Outcome::merge)
     });
     println!("{schedules} schedules in {:.1?}: {:?}", began.elapsed(), outcome.tally);
 
