@@ -83,6 +83,198 @@ spec:
                 - fieldPath: .tokenTTL
                   message: "tokenTTL is too short for a login to be of use: give at least 10s, in s, m, h or d"
                   rule: "!has(self.tokenTTL) || self.tokenTTL.matches('[1-9][0-9]*[mhd]($|[0-9])|[1-9][0-9]+s')"
+              bootstrap:
+                description: >-
+                  How the cluster gets its first data, if it is not to start empty. It is read
+                  only until the cluster has formed, and retained volumes win over it.
+                nullable: true
+                properties:
+                  restore:
+                    description: Starts from a snapshot.
+                    nullable: true
+                    properties:
+                      bumpRevision:
+                        default: 1000000000
+                        description: >-
+                          Is added to the snapshot's revision, and all before the sum counts as
+                          compacted, so that watchers list again. It must exceed the number of writes since the
+                          snapshot.
+                        format: int64
+                        maximum: 1000000000000000.0
+                        minimum: 1.0
+                        type: integer
+                      identitySecret:
+                        description: "For an encrypted file: a Secret in this namespace whose key `identity` holds the age identity."
+                        maxLength: 253
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      key:
+                        description: >-
+                          The file's whole path there. It may come from `etcdctl snapshot save`.
+                          Compression and encryption are told from its content.
+                        maxLength: 1024
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      location:
+                        description: The bucket or volume that holds the file.
+                        nullable: true
+                        properties:
+                          azure:
+                            description: A container of Azure Blob Storage. Untested.
+                            nullable: true
+                            properties:
+                              account:
+                                description: The storage account's name.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]+$
+                                type: string
+                              container:
+                                description: The container's name. It must exist.
+                                maxLength: 255
+                                type: string
+                                x-kubernetes-validations:
+                                - message: give the bare name, such as backups, with no scheme and no path
+                                  rule: self.matches('^[A-Za-z0-9][A-Za-z0-9._-]*$')
+                              endpoint:
+                                description: >-
+                                  The URL of the blob service. Unless set,
+                                  https://<account>.blob.core.windows.net.
+                                maxLength: 255
+                                nullable: true
+                                type: string
+                                x-kubernetes-validations:
+                                - message: >-
+                                    endpoint must be a URL with no credentials in it, such as
+                                    https://s3.example.com:9000
+                                  rule: self.matches('^https?://[^/@?# ]+(/[^?# ]*)?$')
+                            required:
+                            - account
+                            - container
+                            type: object
+                          caSecret:
+                            description: >-
+                              A Secret in this namespace whose ca.crt is the CA of the endpoint. Unless set,
+                              the public CAs are trusted.
+                            maxLength: 253
+                            minLength: 1
+                            nullable: true
+                            type: string
+                          credentialsSecret:
+                            description: >-
+                              A Secret in this namespace. For s3 it holds AWS_ACCESS_KEY_ID and
+                              AWS_SECRET_ACCESS_KEY, for gcs GOOGLE_SERVICE_ACCOUNT_KEY, and for azure
+                              AZURE_STORAGE_ACCOUNT_KEY or AZURE_STORAGE_SAS_TOKEN.
+                            maxLength: 253
+                            minLength: 1
+                            nullable: true
+                            type: string
+                          gcs:
+                            description: A bucket of Google Cloud Storage. Untested.
+                            nullable: true
+                            properties:
+                              bucket:
+                                description: The bucket's name. It must exist.
+                                maxLength: 255
+                                type: string
+                                x-kubernetes-validations:
+                                - message: give the bare name, such as backups, with no scheme and no path
+                                  rule: self.matches('^[A-Za-z0-9][A-Za-z0-9._-]*$')
+                            required:
+                            - bucket
+                            type: object
+                          pvc:
+                            description: A PersistentVolumeClaim in this namespace.
+                            nullable: true
+                            properties:
+                              claimName:
+                                description: The claim's name. It must exist.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - claimName
+                            type: object
+                          s3:
+                            description: A bucket of Amazon S3, or of a server that speaks its protocol.
+                            nullable: true
+                            properties:
+                              bucket:
+                                description: The bucket's name. It must exist.
+                                maxLength: 255
+                                type: string
+                                x-kubernetes-validations:
+                                - message: give the bare name, such as backups, with no scheme and no path
+                                  rule: self.matches('^[A-Za-z0-9][A-Za-z0-9._-]*$')
+                              endpoint:
+                                description: >-
+                                  The server's URL, without the bucket, such as https://s3.example.com. Unless
+                                  set, Amazon's.
+                                maxLength: 255
+                                nullable: true
+                                type: string
+                                x-kubernetes-validations:
+                                - message: >-
+                                    endpoint must be a URL with no credentials in it, such as
+                                    https://s3.example.com:9000
+                                  rule: self.matches('^https?://[^/@?# ]+(/[^?# ]*)?$')
+                              kmsKeyID:
+                                description: "The key for serverSideEncryption: KMS. Unless set, the account's default key."
+                                maxLength: 2048
+                                minLength: 1
+                                nullable: true
+                                type: string
+                              pathStyle:
+                                description: >-
+                                  Whether the bucket is named in the URL's path instead of its host. Unless set,
+                                  true with an endpoint.
+                                nullable: true
+                                type: boolean
+                              region:
+                                description: The bucket's region. Unless set, us-east-1.
+                                maxLength: 63
+                                nullable: true
+                                pattern: ^[A-Za-z0-9_-]+$
+                                type: string
+                              serverSideEncryption:
+                                description: "Asks the server to encrypt what is written: AES256 or KMS. Unless set, the bucket's default applies."
+                                enum:
+                                - AES256
+                                - KMS
+                                nullable: true
+                                type: string
+                            required:
+                            - bucket
+                            type: object
+                            x-kubernetes-validations:
+                            - message: "kmsKeyID takes serverSideEncryption: KMS"
+                              rule: "!has(self.kmsKeyID) || self.?serverSideEncryption.orValue('') == 'KMS'"
+                          serviceAccountName:
+                            description: >-
+                              The ServiceAccount of the Pod that reaches the storage. Without
+                              credentialsSecret, its workload identity is used.
+                            maxLength: 253
+                            minLength: 1
+                            nullable: true
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set exactly one of s3, gcs, azure and pvc
+                          rule: "[has(self.s3), has(self.gcs), has(self.azure), has(self.pvc)].filter(given, given).size() == 1"
+                        - message: "a bucket needs credentials: set credentialsSecret, or serviceAccountName for workload identity"
+                          rule: "!(has(self.s3) || has(self.gcs) || has(self.azure)) || has(self.credentialsSecret) || has(self.serviceAccountName)"
+                      snapshotName:
+                        description: An EtcdSnapshot in this namespace. One that is still being taken is waited for.
+                        maxLength: 253
+                        minLength: 1
+                        nullable: true
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set either snapshotName, or both location and key
+                      rule: "has(self.snapshotName) ? !has(self.location) && !has(self.key) : has(self.location) && has(self.key)"
+                type: object
               deletionProtection:
                 default: false
                 description: >-
@@ -138,10 +330,58 @@ spec:
                     - message: "repository takes no tag or digest: write it like registry.example.com/etcd, and set version or digest"
                       rule: self.matches('^([^/@ ]+/)*[^/:@ ]+$')
                 type: object
+              maintenance:
+                default: {}
+                description: >-
+                  Defragmentation, the answer to a NOSPACE alarm, and the check for silent
+                  corruption.
+                properties:
+                  defrag:
+                    default: {}
+                    description: When a member is defragmented without being asked to.
+                    properties:
+                      enabled:
+                        default: true
+                        description: When false, a member is defragmented only on request, or for a NOSPACE alarm.
+                        type: boolean
+                      thresholdBytes:
+                        default: 100Mi
+                        description: The least space that a defragmentation must win.
+                        maxLength: 32
+                        nullable: true
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a quantity that is not negative, such as 100m, 512Mi or 2G
+                          rule: "type(self) == int ? self >= 0 : isQuantity(self) && !self.startsWith('-')"
+                      thresholdPercent:
+                        default: 50
+                        description: The share of the database file that must be free, from 1 to 99.
+                        format: int32
+                        maximum: 99.0
+                        minimum: 1.0
+                        type: integer
+                    type: object
+                  hashCheckInterval:
+                    default: 12h
+                    description: >-
+                      How often the voters' data is compared by its hashes. With 0s, only when etcd
+                      raises a CORRUPT alarm.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in whole units, such as 90s, 5m or 1h30m
+                      rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
+                  reclaimSpace:
+                    default: true
+                    description: >-
+                      Whether a NOSPACE alarm is answered by compacting away all history,
+                      defragmenting and disarming. When false, the alarm is only reported.
+                    type: boolean
+                type: object
               maintenanceWindow:
                 description: >-
-                  When rolls, downgrades and scaling down may begin. Unless set, at any time.
-                  Heals and drains never wait for it.
+                  When rolls, downgrades, scaling down and routine defragmentation may begin.
+                  Unless set, at any time. Heals and drains never wait for it.
                 nullable: true
                 properties:
                   days:
@@ -3293,6 +3533,14 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a duration in whole units, such as 90s, 5m or 1h30m
                       rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
+                  recoverQuorumAfter:
+                    description: "After this long without quorum, and with a majority of the members dead, the operator creates an EtcdRecovery: from the most advanced survivor or, if all data is lost, from the newest EtcdSnapshot. Acknowledged writes may be lost. Unless set, it never does."
+                    maxLength: 32
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in whole units, such as 90s, 5m or 1h30m
+                      rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
                   stableAfter:
                     default: 10m
                     description: "A member that has run this long has proven itself: its earlier restarts no longer count as recent, and its failure no longer counts as that of a fresh member."
@@ -3697,7 +3945,7 @@ spec:
                 type: string
               conditions:
                 default: []
-                description: Available, Ready, Progressing, Degraded and Spread.
+                description: Available, Ready, Progressing, Degraded, Spread and WithinQuota.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -3788,6 +4036,30 @@ spec:
                   - startedAt
                   type: object
                 type: array
+              lastBackup:
+                description: The newest EtcdSnapshot of this cluster that succeeded.
+                nullable: true
+                properties:
+                  location:
+                    description: The file, as a URL.
+                    type: string
+                  name:
+                    description: The EtcdSnapshot.
+                    type: string
+                  revision:
+                    description: It holds every write up to this revision.
+                    format: int64
+                    type: integer
+                  takenAt:
+                    description: The moment whose data it holds.
+                    format: date-time
+                    type: string
+                required:
+                - location
+                - name
+                - revision
+                - takenAt
+                type: object
               leader:
                 description: The name of the member that leads.
                 nullable: true
@@ -3807,6 +4079,26 @@ spec:
                 description: The number of members, with those that are joining or leaving. 0 while parked.
                 format: int32
                 type: integer
+              restoredFrom:
+                description: The restore or recovery with which the present cluster ID began.
+                nullable: true
+                properties:
+                  at:
+                    description: When.
+                    format: date-time
+                    type: string
+                  revision:
+                    description: The revision at which the cluster went on.
+                    format: int64
+                    type: integer
+                  source:
+                    description: The snapshot or the survivor.
+                    type: string
+                required:
+                - at
+                - revision
+                - source
+                type: object
               rollingSince:
                 description: Since when the cluster has held one of the operator's slots for a roll.
                 format: date-time
