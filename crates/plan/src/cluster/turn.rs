@@ -77,6 +77,8 @@ fn is_joining(seen: &Observation, member: &Member) -> bool {
 pub(crate) fn staying(seen: &Observation) -> impl Iterator<Item = &Member> {
     seen.active().map(|(member, _)| member).filter(|member| match own_departure(seen, member) {
         Ok(Some(Departure::Claimed(_))) => false,
+        // It works, but leaves ahead of its successor, unless it is all that there is to copy.
+        Ok(Some(_)) if seen.has_fault(member, Reason::DataDiverged) && seen.voters() > 1 => true,
         Ok(Some(_)) => member.is_suspended() || !seen.is_voter(member) || seen.is_down(member),
         Ok(None) | Err(_) => true,
     })

@@ -129,9 +129,10 @@ fn the_member_that_differs_from_a_majority_leaves_before_anyone_copies_it() {
         ("a follower differs", checked(voters(3).hashing(1, 7)),                 follower.as_str()),
         ("the leader does",    checked(voters(3).hashing(0, 7)),                 leader.as_str()),
         ("healing is off",     off.clone(),                                      "compare hashes, wait: SelfHealDisabled"),
-        ("and nobody joins",   off.scaled_to(4),                                 "compare hashes, wait: SelfHealDisabled, wait: VoterUnhealthy"),
+        ("and nobody joins",   off.settled().scaled_to(4),                       "wait: SelfHealDisabled, wait: VoterUnhealthy"),
     ]);
     let found = checked(voters(3).hashing(1, 7)).until("claim Remove demo-1 for DataDiverged");
+    assert_eq!(found.cluster_says(), "rest", "a successor made before the claim would not count as a fresh member");
     assert_eq!(found.down(2).member_says(1), "wait: WouldLoseQuorum");
 }
 
@@ -161,7 +162,7 @@ fn corrupt_is_disarmed_only_once_every_voter_agrees_whomever_etcd_blames() {
     }
 
     let split = || voters(2).hashing(0, 7).alarmed(Corrupt, 1).settled();
-    assert_eq!(told(split().hashing(2, 7).scaled_to(3)), "", "a copy of the leader is no witness");
+    assert_eq!(told(split().scaled_to(3)), "", "a copy of the leader is no witness");
     assert_eq!(told(split().led_by(1).deleted(0)), "remove 0, disarm", "a person chooses");
     let tied = voters(4).hashing(0, 7).hashing(1, 7).alarmed(Corrupt, 2).settled();
     assert_eq!(told(tied.scaled_to(3)), "remove 3", "nor does a witness's leaving make a majority");
