@@ -6,6 +6,11 @@ use crate::{Member, Observation, Stage, gate, majority};
 /// A majority of the voters. A learner counts from when its ticket is revoked, which is before its promotion, and a
 /// voter until it is out. While a working voter is claimed, the budget asks for one more, to set that voter aside.
 pub fn min_available(seen: &Observation) -> usize {
+    // The budget cannot tell two clusters apart, and would grant the eviction of a seed on the strength of the old
+    // members. So while it sees both, it asks for more than can be ready.
+    if seen.record.seeding.is_some() || crate::recovery::unfenced(seen).next().is_some() {
+        return seen.record.roster.len();
+    }
     let in_record = seen.record.active().filter(|entry| entry.stage != Stage::Joiner).count();
     let mut claimed = seen.record.claims.iter().filter_map(|claim| seen.member(&claim.member));
     majority(in_record.max(seen.voters())) + usize::from(claimed.any(|member| !gate::may_pass(seen, member)))

@@ -233,6 +233,9 @@ impl Attempt<'_> {
         let (seen, seeding) = (self.seen, self.seeding);
         if seen.record.is_formed() {
             gate::may_abandon(seen, self.is_forced())?;
+            if !crate::budget::is_in_force(seen) {
+                return Err(Hold::new(Reason::Restoring, "waits for the PodDisruptionBudget to shield the seed"));
+            }
         }
         // Should the old members find each other from here on, no new client reaches them.
         if let Some((old, _)) = seen.active().find(|(it, _)| it.pod.as_ref().is_some_and(|pod| pod.serving.is_some())) {

@@ -178,6 +178,7 @@ fn a_recovery_under_way_gives_way_to_whatever_is_better() {
         ("quorum returns",            pvc().recovered(1),                              "call off"),
         ("at the last moment",        about_to().recovered(1),                         "call off"),
         ("out of our sight",          about_to().recovered(1).unreachable(1).unreachable(0), "wait: AwaitingTimeout"),
+        ("a drain could take the seed", about_to().budget(|it| it.min_available = 3),  "wait: Restoring"),
         ("the request is deleted",    about_to().wish(|it| it.recoveries.clear()),     "call off"),
         ("the spec changes",          pvc().new_flags(),                               "sow again"),
         ("a further survivor is up",  five().recovered(1).applied(1, 101),             "sow again"),
