@@ -1,6 +1,6 @@
 //! An image that goes missing, as when a node's copy is pruned and the registry no longer has it.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use futures::future::try_join_all;
 
 use super::{Fault, lab};
@@ -14,4 +14,12 @@ pub async fn lend(image: &str, alias: &str, nodes: &[String]) -> Result<Vec<Faul
         lab::switch(&tag, &remove).await
     }))
     .await
+}
+
+/// The digest of a node's copy of `image`.
+pub fn digest(image: &str, node: &str) -> Result<String> {
+    let list = ["node", "exec", node, "ctr", "-n", "k8s.io", "images", "list", &format!("name=={image}")];
+    let listed = lab::output(&lab::owned(&list))?;
+    let digest = listed.split_whitespace().find(|word| word.starts_with("sha256:"));
+    digest.map(String::from).with_context(|| format!("{node} lacks {image}: {listed}"))
 }

@@ -33,13 +33,21 @@ pub(super) fn state() -> Result<PathBuf> {
 }
 
 pub(super) fn lab(arguments: &[String]) -> Result<()> {
-    run(Command::new(variable("LAB")?).args(arguments))
+    output(arguments).map(drop)
+}
+
+pub(super) fn output(arguments: &[String]) -> Result<String> {
+    capture(Command::new(variable("LAB")?).args(arguments))
 }
 
 pub(super) fn run(command: &mut Command) -> Result<()> {
+    capture(command).map(drop)
+}
+
+fn capture(command: &mut Command) -> Result<String> {
     let output = command.stdin(Stdio::null()).output().with_context(|| format!("running {command:?}"))?;
     ensure!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr).trim());
-    Ok(())
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 pub(super) fn owned(words: &[&str]) -> Vec<String> {

@@ -13,13 +13,23 @@ use super::versions::V7;
 use crate::{
     faults,
     harness::{Cluster, Ctx, DEFAULT_VERSION, Needs, Scenario, eventually, kubectl},
-    scenarios::support::expect,
+    scenarios::{
+        support::expect,
+        tls::{
+            authority::{own_secrets, provided},
+            cert_manager::with_issuers,
+            credentials::Credentials,
+            moves,
+        },
+    },
 };
 
 const MIRROR: &str = "mirror.invalid/every-field/etcd";
+const ISSUERS: [&str; 2] = ["peers", "clients"];
+const BUNDLES: [&str; 2] = ["peer-bundle", "client-bundle"];
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![Scenario::new("every-field", every_field).needs(Needs::Lab).any_version().takes(220)]
+    vec![Scenario::new("every-field", every_field).needs(Needs::Lab).any_version().takes(330)]
 }
 
 fn tags() -> Value {
@@ -98,6 +108,25 @@ fn rotation() -> Value {
     json!({"tls": {"rotationRequestedAt": "now", "caOverlap": "0s"}})
 }
 
+fn issued() -> Value {
+    let port = |issuer| json!({"mode": "CertManager", "issuerRef": {"name": issuer, "kind": "Issuer", "group": "cert-manager.io"}});
+    json!({"tls": {"peer": port(ISSUERS[0]), "client": port(ISSUERS[1])}})
+}
+
+fn given() -> Value {
+    let mut tls = provided(&own_secrets("demo"));
+    for (port, bundle) in ["peer", "client"].into_iter().zip(BUNDLES) {
+        tls[port]["issuerRef"] = Value::Null;
+        tls[port]["caSecretName"] = json!(bundle);
+        tls[port]["dedicatedCA"] = json!(true);
+    }
+    json!({"tls": tls})
+}
+
+fn pinned(digest: &str) -> Value {
+    json!({"image": {"digest": digest}})
+}
+
 fn in_memory() -> Value {
     json!({"storage": {"medium": "Memory"}})
 }
@@ -139,7 +168,19 @@ async fn every_field(ctx: Ctx) -> Result<()> {
         cluster.check_ready().await
     })
     .await?;
+    through_other_sources(&cluster).await?;
+    let own = [names::peer_ca_secret("demo"), names::ca_secret("demo")];
+    moves::change(&cluster, revert(given()), &own).await.context("back to Managed")?;
     revert(rotation()).await?;
+
+    let plain = format!("{}:v{DEFAULT_VERSION}", names::DEFAULT_REPOSITORY);
+    let digest = faults::image::digest(&plain, &nodes[0])?;
+    let _pulled = faults::image::lend(&plain, &format!("{}@{digest}", names::DEFAULT_REPOSITORY), &nodes).await?;
+    cluster.patch(pinned(&digest)).await?;
+    let member = &cluster.ready().await?[0];
+    let spec = json!({"containers": [{"image": format!("{plain}@{digest}")}]});
+    expect(member, ctx.get::<Pod>(member).await?.spec, spec)?;
+    revert(pinned(&digest)).await?;
 
     cluster.patch(other_tls()).await?;
     peers_use(&cluster, "http://").await?;
@@ -157,6 +198,19 @@ async fn every_field(ctx: Ctx) -> Result<()> {
     now["storage"]["size"] = original["storage"]["size"].clone();
     ensure!(now == original, "the spec was {original}, and is {now}");
     cluster.verify_steady(client).await
+}
+
+async fn through_other_sources(cluster: &Cluster) -> Result<()> {
+    let (ctx, issuers) = (&cluster.ctx, ISSUERS.map(String::from));
+    let to_issued = moves::change(cluster, cluster.patch(issued()), &issuers);
+    with_issuers(ctx, &ISSUERS, to_issued).await.context("to CertManager")?;
+
+    moves::provide(ctx, "own").await?;
+    let [peer, _, client] = own_secrets("demo");
+    for (secret, bundle) in [peer, client].iter().zip(BUNDLES) {
+        Credentials::load(ctx, secret).await?.store(ctx, bundle).await?;
+    }
+    moves::change(cluster, cluster.patch(given()), &BUNDLES.map(String::from)).await.context("to Provided")
 }
 
 /// The merge patch that takes `edit` back.
@@ -253,21 +307,6 @@ async fn is_as_before(cluster: &Cluster, before: &Value) -> Result<()> {
 mod tests {
     use super::*;
 
-    /// The fields that need a CA, an issuer or a registry from outside, or that change how a client must connect.
-    const LEFT_TO_OTHER_SCENARIOS: &[&str] = &[
-        "image.digest",
-        "tls.client.caSecretName",
-        "tls.client.clientSecretName",
-        "tls.client.dedicatedCA",
-        "tls.client.issuerRef",
-        "tls.client.mode",
-        "tls.client.secretName",
-        "tls.peer.caSecretName",
-        "tls.peer.dedicatedCA",
-        "tls.peer.issuerRef",
-        "tls.peer.secretName",
-    ];
-
     /// These have Kubernetes' own types, which pass through whole.
     const WHOLE: &[&str] = &["pod.affinity", "pod.containerSecurityContext", "pod.securityContext"];
 
@@ -288,8 +327,9 @@ mod tests {
         let [(_, crd), ..] = api::crds();
         let spec = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
         let mut found = Vec::new();
-        unedited(spec, &[&one_roll(), &fewer_and_elsewhere(), &rotation(), &other_tls(), &in_memory()], "", &mut found);
-        found.sort();
-        assert_eq!(found, LEFT_TO_OTHER_SCENARIOS, "add the new field to one of the edits");
+        let edits =
+            [one_roll(), fewer_and_elsewhere(), rotation(), issued(), given(), pinned(""), other_tls(), in_memory()];
+        unedited(spec, &edits.each_ref(), "", &mut found);
+        assert!(found.is_empty(), "add {found:?} to one of the edits");
     }
 }

@@ -4,14 +4,14 @@
 
 pub(super) mod authority;
 mod away;
-mod cert_manager;
+pub(super) mod cert_manager;
 pub(super) mod credentials;
 mod deletions;
 mod door;
 mod enabling;
 mod kube_apiserver;
 mod leaks;
-mod moves;
+pub(super) mod moves;
 mod ports;
 mod progress;
 mod provided;

@@ -70,7 +70,7 @@ async fn set(cluster: &Cluster, tls: Value) -> Result<()> {
 }
 
 /// Fills the user's Secrets from two new CAs.
-async fn provide(ctx: &Ctx, stem: &str) -> Result<()> {
+pub async fn provide(ctx: &Ctx, stem: &str) -> Result<()> {
     let peers = Authority::new(ctx, &format!("{stem} peers")).await?;
     let clients = Authority::new(ctx, &format!("{stem} clients")).await?;
     let issued = [
@@ -86,7 +86,7 @@ async fn provide(ctx: &Ctx, stem: &str) -> Result<()> {
 
 /// Makes the `edit`, and follows it until the peer and the client port trust the CAs in those two Secrets, and no longer
 /// the ones from before.
-async fn change(cluster: &Cluster, edit: impl Future<Output = Result<()>>, sources: &[String; 2]) -> Result<()> {
+pub async fn change(cluster: &Cluster, edit: impl Future<Output = Result<()>>, sources: &[String; 2]) -> Result<()> {
     let old = Generation::of(cluster).await?;
     edit.await?;
     during("the client Secret is accepted", || client_secret_is_accepted(cluster), old.is_superseded(cluster)).await?;
