@@ -91,7 +91,7 @@ fn read_wish(objects: &Objects, now: Timestamp, founding_digest: String) -> Wish
         replicas: spec.replicas.try_into().unwrap_or_default(),
         version: spec.version.clone(),
         flag_obstacle: plan::upgrade::flags::obstacle(spec),
-        snapshot_count: spec.options.snapshot_count.map_or(0, i64::unsigned_abs),
+        snapshot_count: plan::upgrade::entries_kept(&spec.options),
         medium: spec.storage.medium,
         storage_class: spec.storage.storage_class_name.clone(),
         self_heal: spec.self_heal.clone(),

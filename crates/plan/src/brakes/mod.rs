@@ -125,10 +125,9 @@ fn can_roll(seen: &Observation) -> bool {
 
 /// The cluster would begin a roll if it had a slot. One that could not use it keeps no other waiting.
 pub fn wants_slot(seen: &Observation) -> bool {
-    let is_whole = || {
-        seen.membership.is_some()
-            && !seen.active().any(|(it, _)| seen.is_down(it) && !seen.is_resting(it) && !is_behind(seen, it))
-    };
+    // A broken member gets the spec with no slot, and the others cannot roll before it is back.
+    let is_missed = |it| seen.is_down(it) && !seen.is_resting(it) && (!is_behind(seen, it) || is_broken(seen, it));
+    let is_whole = || seen.membership.is_some() && !seen.active().any(|(it, _)| is_missed(it));
     let lacks_slot = seen.wish.brakes.slot != Slot::Unlimited && seen.record.rolling_since.is_none();
     lacks_slot && !seen.wish.suspend && can_roll(seen) && is_whole() && planned(seen).is_ok()
 }

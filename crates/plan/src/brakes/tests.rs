@@ -102,6 +102,23 @@ fn being_away_for_a_while_takes_a_member_round_no_brake() {
 }
 
 #[test]
+fn rebooting_a_drained_node_takes_its_member_round_no_brake() {
+    for brake in [closed, capped] {
+        let outdated = brake(voters(3).on_nodes("a1 b1 c1").settled().new_flags());
+        let drained = outdated.machine("b1", |it| it.hold_until = Some(jiff::Timestamp::MAX)).drained(1).settled();
+        let seen = drained.after(600).settled().uncordoned("b1").settled().seen();
+        let member = seen.member("demo-1").unwrap();
+        assert!(seen.is_ready(member) && member.is_outdated());
+    }
+}
+
+#[test]
+fn a_cluster_that_has_lost_a_member_for_good_takes_no_slot() {
+    let lost = voters(3).wish(|it| it.self_heal.enabled = false).node_off(1).after(HOUR);
+    assert!(!holds_slot(&with_slot(lost.new_flags(), Slot::Free).settled()));
+}
+
+#[test]
 fn a_requested_restart_does_not_wait_behind_what_the_window_holds() {
     for cluster in [voters(5).scaled_to(3), voters(3).running("3.7.1").moved_to("3.6.14")] {
         assert!(closed(restarting(cluster)).story().starts_with("delete pod 1, create pod 1, wait"));

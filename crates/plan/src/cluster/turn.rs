@@ -50,8 +50,14 @@ fn own_departure(seen: &Observation, member: &Member) -> Result<Option<Departure
 
 fn is_in_the_way(seen: &Observation, member: &Member) -> bool {
     let predecessor = || seen.member(seen.entry(member)?.succeeds.as_ref()?);
-    seen.voters() < seen.wish.replicas
-        && seen.listed(member).is_some_and(|listed| listed.learner)
+    // A drain's successor that only waits for room holds no learner slot, and would be made again at once.
+    let is_in_line = seen.listed(member).map_or_else(
+        || is_joining(seen, member) && predecessor().is_some_and(|it| seen.relocation(it).is_none()),
+        |listed| listed.learner,
+    );
+    seen.membership.is_some()
+        && seen.voters() < seen.wish.replicas
+        && is_in_line
         && seen.fault(member).is_some_and(|fault| fault.response == Response::NeedsFix)
         && predecessor().is_some_and(|it| seen.is_voter(it))
 }

@@ -245,6 +245,15 @@ fn a_heal_does_not_wait_behind_a_canary_that_cannot_run() {
 }
 
 #[test]
+fn a_heal_does_not_wait_behind_a_canary_that_cannot_start() {
+    let stalled =
+        voters(3).in_memory().asks_restart(2).until("add learner demo-3").blocked(3, Reason::ImageUnavailable);
+    let short = stalled.removed_by_hand(1).pod_gone(1);
+    let healed = short.until("promote demo-4").seen();
+    assert_eq!(healed.record.active().map(|it| &*it.name).collect::<Vec<_>>(), ["demo-0", "demo-2", "demo-4"]);
+}
+
+#[test]
 fn a_roll_takes_an_unhealthy_member_first() {
     for (medium, first) in [(Medium::Pvc, "delete pod 1"), (Medium::Memory, "remove 1")] {
         let story = voters(3).on(medium).lagging(1).new_flags().story();
@@ -294,4 +303,7 @@ fn leadership_waits_until_dns_has_dropped_the_old_address_of_a_new_pod() {
         ("a follower need not wait", back(&[0, 1], true).asks_restart(2),           "delete pod 2, create pod 2"),
         ("asked to lead too soon",   back(&[1], true).asks_to_lead(1),              "wait: AwaitingTurn"),
     ]);
+    let cordoned = back(&[1], true).pod(2, |it| it.template.fixed += 1).node(0, |it| it.closed = true);
+    let story = cordoned.story();
+    assert!(story.starts_with("move leader to 2"), "a drain cannot wait, and takes an outdated heir instead: {story}");
 }

@@ -7,8 +7,8 @@ use super::{
     last_good,
 };
 use crate::{
-    Container, Entry, Hold, Member, Observation, Pod, Response, Stage, Step, Ticket, Verb, cluster::turn, gate, heal,
-    step::Ruling, upgrade::protocol,
+    Container, Entry, Hold, Member, Observation, Pod, Response, Stage, Step, Ticket, Verb, brakes, cluster::turn, gate,
+    heal, placement::drain, step::Ruling, upgrade::protocol,
 };
 
 /// A member that has crashed this often is not coming back by itself.
@@ -38,8 +38,10 @@ pub(super) fn correct(seen: &Observation, member: &Member, entry: &Entry) -> Rul
 /// Whether the member is outdated, and has nothing to lose by getting the present spec out of turn.
 pub(super) fn needs_present_spec(seen: &Observation, member: &Member, pod: &Pod) -> bool {
     let fault = seen.fault(member).map(|fault| fault.response);
-    let is_mendable = matches!(fault, Some(Response::NeedsFix | Response::ReplaceAfterRestarts))
-        || matches!(pod.container, Container::Blocked(Reason::Unschedulable, _));
+    let is_mendable = match pod.container {
+        Container::Blocked(Reason::Unschedulable, _) => !awaits_a_node(seen, member, pod),
+        _ => matches!(fault, Some(Response::NeedsFix | Response::ReplaceAfterRestarts)),
+    };
     let has_never_run = pod.exit.is_none() && pod.container == Container::Creating && !member.node_is_lost();
     // A Pod that was given back as it was may start, unless that has not brought quorum back for long.
     let is_in_vain = seen.unread_for >= seen.wish.self_heal.unresponsive_after.0 && !turn::spec_is_failing(seen);
@@ -47,6 +49,13 @@ pub(super) fn needs_present_spec(seen: &Observation, member: &Member, pod: &Pod)
     // A spec that has broken one member must not reach another that a single crash has taken down for a moment.
     let may_recover = pod.container == Container::Exited && seen.recent_restarts(member) < HOPELESS_RESTARTS;
     member.is_outdated() && (is_mendable || is_unused) && !(may_recover && turn::spec_is_failing(seen))
+}
+
+/// A Pod that came back as it was finds no node while its own is drained. That alone takes it round no brake.
+fn awaits_a_node(seen: &Observation, member: &Member, pod: &Pod) -> bool {
+    let is_stuck = brakes::is_broken(seen, member) && !drain::is_stranded(member);
+    let could_roll = brakes::may_roll_member(seen, member) && !brakes::is_broken(seen, member);
+    last_good::is_as_it_was(member, pod) && !is_stuck && (!could_roll || turn::spec_is_failing(seen))
 }
 
 /// Says why a restart that was asked for has not begun.

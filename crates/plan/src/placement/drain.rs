@@ -6,7 +6,7 @@
 use api::{Medium, Reason};
 
 use super::{Placement, Relocation, host, refusal};
-use crate::{Member, Observation, Step, cluster::turn, diagnosis, majority, step::Ruling};
+use crate::{Member, Observation, Step, cluster::turn, diagnosis, majority, member::handover, step::Ruling};
 
 pub(super) fn relocation(seen: &Observation, member: &Member) -> Option<Relocation> {
     let node = member.node.as_ref().filter(|node| node.closed)?;
@@ -26,7 +26,7 @@ pub(super) fn relocation(seen: &Observation, member: &Member) -> Option<Relocati
 }
 
 /// The member has lost its place on a closed node, and its volume lets it go nowhere else.
-pub(super) fn is_stranded(member: &Member) -> bool {
+pub(crate) fn is_stranded(member: &Member) -> bool {
     let is_tied = member.places.tied || refusal(member).is_some_and(diagnosis::blames_the_volume);
     is_tied && host(member).is_none() && member.node.as_ref().is_some_and(|node| node.closed)
 }
@@ -38,7 +38,10 @@ pub(crate) fn hand_over(seen: &Observation, member: &Member) -> Ruling {
         return Ok(None);
     }
     let is_fit = |heir: &&Member| !is_closed(heir) && seen.is_ready(heir) && seen.record.claim(&heir.name).is_none();
-    let heir = turn::heir(seen, member).filter(is_fit).and_then(|heir| Some((heir, seen.listed(heir)?.id)));
+    let is_known = |heir: &&Member| !handover::may_have_stale_name(seen, heir);
+    let first = turn::heir(seen, member).filter(is_fit);
+    let heir = first.filter(is_known).or_else(|| seen.healthy_voters().filter(is_fit).find(is_known)).or(first);
+    let heir = heir.and_then(|heir| Some((heir, seen.listed(heir)?.id)));
     let Some((heir, id)) = heir.filter(|_| seen.has_healthy_majority()) else { return Ok(None) };
     Ok(Some(Step::MoveLeader { from: member.name.clone(), to: heir.name.clone(), id }))
 }

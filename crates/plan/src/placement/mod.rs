@@ -3,7 +3,7 @@
 //! All three are a [`Relocation`], and end as any supersession does: a successor joins elsewhere, and the member leaves
 //! through the gate. So a relocation that finds no room costs nothing.
 
-mod drain;
+pub(crate) mod drain;
 mod facts;
 mod request;
 mod setback;

@@ -4,6 +4,8 @@ pub mod flags;
 pub(crate) mod old_log;
 pub(crate) mod protocol;
 
+pub use old_log::entries_kept;
+
 use api::{Reason, Version};
 
 use crate::{Hold, Record};

@@ -13,6 +13,15 @@ const SNAPSHOT_COUNT: u64 = 10_000;
 /// So many are written in one step.
 const BATCH: u64 = 2000;
 
+/// The most entries that the spec tells etcd to keep in its log.
+pub fn entries_kept(options: &api::Options) -> u64 {
+    let value = |argument: &String| {
+        let (flag, value) = argument.split_once('=')?;
+        (flag == "--snapshot-count" || flag.ends_with("-snapshot-catchup-entries")).then(|| value.parse().ok())?
+    };
+    options.extra_args.iter().filter_map(value).chain(options.snapshot_count.map(i64::unsigned_abs)).max().unwrap_or(0)
+}
+
 /// Whether 3.`minor` could meet an entry that it cannot apply.
 pub(super) fn is_in_the_way(record: &Record, minor: u32) -> bool {
     minor >= 7 && record.old_log_until.is_some()
@@ -37,5 +46,23 @@ pub(crate) fn pass(seen: &Observation) -> Ruling {
         Step::write(&seen.record, Change::Tidy, |record| record.old_log_until = None)
     } else {
         Ok((is_pending(seen) && brakes::may_roll(seen)).then_some(Step::AdvanceLog(missing.min(BATCH))))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_largest_of_the_option_and_the_flags_counts() {
+        #[rustfmt::skip]
+        let cases = [
+            (None,       "--log-level=warn",                          0),
+            (Some(5000), "--snapshot-count=100000",                   100_000),
+            (Some(5000), "--snapshot-count=many",                     5000),
+            (None,       "--experimental-snapshot-catchup-entries=7", 7),
+        ];
+        for (snapshot_count, flag, expected) in cases {
+            let options = api::Options { snapshot_count, extra_args: vec![flag.into()], ..Default::default() };
+            assert_eq!(super::entries_kept(&options), expected, "{flag}");
+        }
     }
 }

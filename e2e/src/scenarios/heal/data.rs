@@ -32,9 +32,11 @@ async fn at_once(ctx: Ctx, medium: Medium) -> Result<()> {
     for (damage, cause, _) in cases {
         // The oldest: each founder in turn, the leader among them, and then a member that joined.
         let victim = trial.ready().await?.remove(0);
+        // A successor shows one restart if its etcd started before it was added.
+        let before = trial.restarts(&victim).await?;
         trial.target(&victim).await?.damage(damage).await?;
         let one_start = || async {
-            let restarts = trial.restarts(&victim).await.unwrap_or(0);
+            let restarts = trial.restarts(&victim).await.map_or(0, |now| now - before);
             ensure!(restarts <= 1, "{victim} was started {restarts} times on damaged data");
             Ok(())
         };
