@@ -54,7 +54,12 @@ impl Error {
         if !text.contains(&cause.to_string()) {
             text = format!("{text}: {cause}");
         }
-        Self::of_answer(&text)
+        match (Self::of_answer(&text), &error) {
+            (named, object_store::Error::NotFound { .. }) if named.reason == Reason::StorageUnavailable => {
+                Self { reason: Reason::SnapshotNotFound, ..named }
+            }
+            (named, _) => named,
+        }
     }
 
     /// The client files most answers under one kind of error, so the cause is told from the server's own code.

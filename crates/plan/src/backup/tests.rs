@@ -114,7 +114,7 @@ fn any_expression_is_refused_by_name_or_falls_due_once_and_in_order() {
     let mut rng = fastrand::Rng::with_seed(1);
     let fields = ["*", "*", "*", "*", "1", "2", "*/5", "1-3", "2,4", "0", "61", "*/0", "L", "-", "é"];
     let mut read = 0;
-    for _ in 0..600 {
+    for _ in 0..2000 {
         let schedule = Vec::from_iter((0..rng.usize(5..=6)).map(|_| rng.choice(fields).unwrap())).join(" ");
         let timetable = match Timetable::new(&schedule, rng.choice(["UTC", "Europe/Berlin", "Pacific/Apia"]).unwrap()) {
             Ok(timetable) => timetable,

@@ -220,7 +220,7 @@ fn a_change_of_version_waits_for_a_fresh_snapshot_and_nothing_else_does() {
         ("in memory",                upgrade().in_memory(),                   None,     false),
         ("once it is stored",        upgrade(),                               Some(1),  true),
         ("stored long ago",          upgrade(),                               Some(90), false),
-        ("but the roll has begun",   upgrade().until("delete pod 0"),         Some(90), true),
+        ("but the roll has begun",   upgrade().until("delete pod demo-0"),         Some(90), true),
         ("another roll",             voters(3).new_flags(),                   None,     true),
         ("beside a refused version", moved("3.5.33", "3.7.1").new_flags(),    None,     true),
     ];

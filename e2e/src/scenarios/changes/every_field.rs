@@ -312,28 +312,8 @@ async fn is_as_before(cluster: &Cluster, before: &Value) -> Result<()> {
 mod tests {
     use super::*;
 
-<<<<<<< HEAD
-    /// The fields that need a CA, an issuer or a registry from outside, or that change how a client must connect.
-    const LEFT_TO_OTHER_SCENARIOS: &[&str] = &[
-        "image.digest",
-        "tls.client.caSecretName",
-        "tls.client.clientSecretName",
-        "tls.client.dedicatedCA",
-        "tls.client.issuerRef",
-        "tls.client.mode",
-        "tls.client.secretName",
-        "tls.peer.caSecretName",
-        "tls.peer.dedicatedCA",
-        "tls.peer.issuerRef",
-        "tls.peer.secretName",
-    ];
-
     /// These have Kubernetes' own types, which pass through whole, or are not read once the cluster has formed.
     const WHOLE: &[&str] = &["bootstrap", "pod.affinity", "pod.containerSecurityContext", "pod.securityContext"];
-=======
-    /// These have Kubernetes' own types, which pass through whole.
-    const WHOLE: &[&str] = &["pod.affinity", "pod.containerSecurityContext", "pod.securityContext"];
->>>>>>> next
 
     fn unedited(schema: &Value, edits: &[&Value], prefix: &str, found: &mut Vec<String>) {
         for (name, field) in schema["properties"].as_object().into_iter().flatten() {
