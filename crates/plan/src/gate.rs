@@ -381,6 +381,12 @@ pub fn may_stop_survivor(
     Ok(target.live_volume().and_then(|_| pod_permit(target, Reason::Recovering)))
 }
 
+/// Ends the Pod of a member that can never run again, to make room for a seed. No data goes with it.
+pub fn may_make_room(seen: &Observation, target: &Member) -> Option<Permit<DeletePod>> {
+    let is_corrupt_on_pvc = seen.has_fault(target, Reason::DataCorrupt) && target.live_volume().is_some();
+    pod_permit(target, Reason::Restoring).filter(|_| is_corrupt_on_pvc || seen.has_fault(target, Reason::DataLost))
+}
+
 fn pod_permit(target: &Member, cause: Reason) -> Option<Permit<DeletePod>> {
     let pod = target.pod.as_ref().filter(|pod| pod.terminating.is_none())?;
     Some(Permit(DeletePod { member: target.name.clone(), uid: pod.uid.clone(), cause }))

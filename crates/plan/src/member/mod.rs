@@ -45,7 +45,7 @@ pub fn next(seen: &Observation, name: &str) -> Decision {
     if let Some(seeding) = &seen.record.seeding {
         // An old member gets its Pod back, since a quorum that returns is better than any recovery.
         let is_read = matches!(&seeding.source, Source::Volume { member, .. } if member == name);
-        let may_return = entry.stage == Stage::Revoked && !is_read;
+        let may_return = entry.stage == Stage::Revoked && !is_read && !crate::recovery::lacks_room(seen, seeding);
         return Decision::first([
             &(|| if may_return { repair::provide(seen, member, entry) } else { Ok(None) }) as &dyn Fn() -> Ruling
         ]);

@@ -108,6 +108,11 @@ pub fn bump(record: &Record, source: &Source, known: Option<i64>) -> i64 {
     restore.bump_revision.saturating_add(floor.saturating_sub(known.unwrap_or(0)).max(0))
 }
 
+/// Where members must keep apart, the old ones may hold every node.
+pub(crate) fn lacks_room(seen: &Observation, seeding: &Seeding) -> bool {
+    seen.member(&seeding.member).is_some_and(|seed| seen.has_fault(seed, Reason::Unschedulable))
+}
+
 /// The members of a replaced cluster that still have a Pod which a Service selects.
 pub(crate) fn unfenced(seen: &Observation) -> impl Iterator<Item = &Member> {
     seen.members.iter().filter(|it| it.pod.is_some() && seen.entry(it).is_some_and(|entry| entry.is_replaced()))

@@ -139,6 +139,10 @@ impl Attempt<'_> {
         if self.seed.object.is_none() {
             return Ok(None);
         }
+        let is_homeless = super::lacks_room(seen, seeding);
+        if let Some(permit) = seen.with_data().filter(|_| is_homeless).find_map(|old| gate::may_make_room(seen, old)) {
+            return Ok(Some(Step::DeletePod(permit)));
+        }
         match (&seeding.restored, self.restoring().zip(self.seed.pod.as_ref())) {
             (Some(restored), _) => self.start(restored),
             (None, Some((Restoring::Done { revision }, pod))) => {

@@ -220,6 +220,15 @@ fn a_survivor_is_stopped_only_to_read_its_volume_and_stays_so() {
 }
 
 #[test]
+fn members_that_can_never_run_again_make_room_for_the_seed() {
+    let crowded = |cluster: Cluster| cluster.asked(|_| ()).settled().homeless(3, "anti-affinity");
+    assert_eq!(crowded(ruin(Medium::Pvc)).cluster_says(), "delete pod demo-1");
+    assert_eq!(crowded(ruin(Medium::Pvc)).pod_gone(1).member_says(1), "rest");
+    assert_eq!(crowded(ruin(Medium::Memory).emptied(2)).cluster_says(), "delete pod demo-2");
+    assert_eq!(crowded(ruin(Medium::Memory)).cluster_says(), "wait: Unschedulable");
+}
+
+#[test]
 fn it_recovers_by_itself_only_if_asked_to_and_only_from_the_dead() {
     let lost = |medium| ruin(medium).after(60);
     let late = |cluster: Cluster| cluster.automatic().after(3600);
