@@ -121,7 +121,7 @@ async fn comparison(members: &[(MemberId, Connection)]) -> Result<Comparison> {
     let (revision, mut before) = (revisions.into_iter().max().unwrap_or_default(), None);
     for _ in 0..MOST_ROUNDS {
         let mut round = Comparison { revision, digests: Vec::new() };
-        // One at a time, since a member applies no write while it hashes.
+        // One at a time, since a member serves nothing while it hashes.
         for (id, etcd) in members {
             round.digests.push((*id, digest(*id, etcd, revision).await?));
         }

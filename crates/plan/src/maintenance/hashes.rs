@@ -9,12 +9,14 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{AlarmKind, Ended, alarms, is_raised};
-use crate::{Change, Member, MemberId, Observation, Step, majority, step::Ruling};
+use crate::{Change, Member, MemberId, Observation, Step, brakes, majority, step::Ruling};
 
 /// Under an alarm, a comparison is good for this long, and a failed one is repeated after the other.
 const GOOD_FOR: Duration = Duration::from_secs(60);
 const RETRY_URGENT: Duration = Duration::from_secs(5);
 const RETRY_ROUTINE: Duration = Duration::from_secs(300);
+/// Half of the shortest window.
+const LOOK_FOR_WINDOW: Duration = Duration::from_secs(30);
 
 /// What one member holds at the revision of a comparison.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -173,17 +175,25 @@ fn is_urgent(seen: &Observation) -> bool {
         })
 }
 
-/// Hashing holds up a member's writes, so it is not added to another step, and two versions need not hash alike.
+/// A member serves nothing while it hashes, so this is a planned disruption, and is added to no other. Two versions are
+/// meant to hash alike, which only an alarm is reason enough to rely on.
 fn is_routine(seen: &Observation) -> bool {
+    let versions = || comparable(seen).filter_map(|member| Some(&member.status()?.version));
+    is_overdue(seen)
+        && seen.record.claims.is_empty()
+        && seen.healthy_voters().count() == seen.voters()
+        && versions().min() == versions().max()
+        && brakes::planned(seen).is_ok()
+}
+
+fn is_overdue(seen: &Observation) -> bool {
     let (last, interval) = (seen.upkeep.comparison.last.as_ref(), seen.wish.maintenance.hash_check_interval.0);
     let then = last.map(|last| last.started_at).or(seen.onsets.watching).unwrap_or(seen.now);
     let Some(wait) = wait_after(seen, then) else { return false };
-    let is_due = match last {
+    match last {
         Some(last) if last.outcome.is_err() => seen.since(last.ended_at) >= interval.min(RETRY_ROUTINE),
         _ => seen.since(then) >= wait,
-    };
-    let versions = || comparable(seen).filter_map(|member| Some(&member.status()?.version));
-    is_due && seen.record.claims.is_empty() && versions().min() == versions().max()
+    }
 }
 
 /// From `then` to the next check. Checks fall on the wall clock, at an offset that the cluster's ID gives, so a new
@@ -197,7 +207,8 @@ fn wait_after(seen: &Observation, then: Timestamp) -> Option<Duration> {
 
 /// When the cluster's planner is to be asked again, at the latest.
 pub fn next_check_in(seen: &Observation) -> Option<Duration> {
-    wait_after(seen, seen.now)
+    let awaits_window = seen.wish.brakes.window.is_some() && seen.voters() > 1 && is_overdue(seen);
+    wait_after(seen, seen.now).map(|wait| if awaits_window { wait.min(LOOK_FOR_WINDOW) } else { wait })
 }
 
 pub(super) fn trouble(seen: &Observation) -> Option<(Reason, String)> {

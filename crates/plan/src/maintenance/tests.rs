@@ -126,6 +126,8 @@ fn the_member_that_differs_from_a_majority_leaves_before_anyone_copies_it() {
         ("not at every start", hourly(voters(3)),                                "rest"),
         ("turned off",         voters(3).hashing(1, 7).after(86_400),            "rest"),
         ("a lone voter",       checked(voters(1)),                               "rest"),
+        ("outside the window", closed(checked(voters(3))),                       "rest"),
+        ("beside a dead one",  checked(voters(3).down(2)),                       "rest"),
         ("a follower differs", checked(voters(3).hashing(1, 7)),                 follower.as_str()),
         ("the leader does",    checked(voters(3).hashing(0, 7)),                 leader.as_str()),
         ("healing is off",     off.clone(),                                      "compare hashes, wait: SelfHealDisabled"),
@@ -149,6 +151,7 @@ fn corrupt_is_disarmed_only_once_every_voter_agrees_whomever_etcd_blames() {
         ("the leader blames a follower", voters(3).hashing(0, 7).alarmed(Corrupt, 1),               "remove 0, disarm"),
         ("in memory",                    voters(3).on(Medium::Memory).hashing(2, 7).alarmed(Corrupt, 2), "remove 2, disarm"),
         ("two of five",                  voters(5).hashing(1, 7).hashing(2, 7).alarmed(Corrupt, 1), "remove 1, remove 2, disarm"),
+        ("outside the window",           closed(voters(3)).hashing(1, 7).alarmed(Corrupt, 1),       "remove 1, disarm"),
         ("a false alarm",                voters(3).alarmed(Corrupt, 1),                             "disarm"),
         ("an earlier check is no proof", agreed_before.hashing(1, 7).alarmed(Corrupt, 1),           "remove 1, disarm"),
         ("one cannot be asked",          voters(3).down(2).alarmed(Corrupt, 2),                     ""),
@@ -222,6 +225,7 @@ fn the_planner_is_woken_for_the_next_check() {
     assert_eq!(next_check_in(&voters(3).seen()), None);
     let wait = next_check_in(&hourly(voters(3)).seen()).unwrap();
     assert!(wait > Duration::from_secs(1) && wait <= Duration::from_secs(3600));
+    assert_eq!(next_check_in(&closed(checked(voters(3))).seen()), Some(Duration::from_secs(30)));
     assert_eq!(hourly(voters(3)).after(wait.as_secs() - 1).story(), "rest");
     assert_eq!(hourly(voters(3)).after(wait.as_secs() + 1).story(), "compare hashes");
 }
