@@ -29,7 +29,8 @@ rules:
   - apiGroups: [etcd-operator.rs]
     resources: [etcdmembers]
     verbs: [patch, delete]
-  # For `snapshot`. Reading a volume also takes the right to create, get and delete Pods, and a bucket takes its Secrets.
+  # For `snapshot`. Its create reaches every cluster in the namespace, as the right to create Pods would.
+  # Reading a volume also takes the right to create, get and delete Pods, and a bucket takes its Secrets.
   - apiGroups: [etcd-operator.rs]
     resources: [etcdsnapshots]
     verbs: [get, list, create]

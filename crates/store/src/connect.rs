@@ -49,7 +49,13 @@ pub fn client(location: &Location, variables: &Variables) -> Result<Client> {
         _ => return Err(Error::new(Reason::InvalidSpec, "location: set one of s3, gcs, azure and pvc")),
     };
     // The rest of the location has passed the schema.
-    built.map_err(|error| Error::new(Reason::StorageAccessDenied, format_args!("unusable credentials: {error}")))
+    built.map_err(|error| match location.gcs {
+        // The parser would quote the key.
+        Some(_) => {
+            Error::new(Reason::StorageAccessDenied, "GOOGLE_SERVICE_ACCOUNT_KEY is not a service account's JSON key")
+        }
+        None => Error::new(Reason::StorageAccessDenied, format_args!("unusable credentials: {error}")),
+    })
 }
 
 /// Settings, named as object_store names them.
@@ -173,6 +179,14 @@ mod tests {
         for name in names([AZURE_KEYS, AZURE_IDENTITY]) {
             assert!(name.parse::<AzureConfigKey>().is_ok(), "{name}");
         }
+    }
+
+    #[test]
+    fn a_key_that_cannot_be_read_is_not_quoted() {
+        let (location, _) = Location::from_url("gs://bucket").unwrap();
+        let variables = Variables([(GCS_KEYS[0][0].into(), "\"private\"".into())].into());
+        let error = client(&location, &variables).unwrap_err();
+        assert!(error.reason == Reason::StorageAccessDenied && !error.message.contains("private"), "{error}");
     }
 
     #[test]

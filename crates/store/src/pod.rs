@@ -114,6 +114,12 @@ impl PodNeeds {
             security = overlay(security, json!({"runAsUser": USER, "runAsGroup": USER, "fsGroup": USER}));
         }
         let restricted = json!({"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}});
+        let mut resources = json!({"requests": {"cpu": "100m", "memory": "64Mi"}, "limits": {"memory": "64Mi"}});
+        // A quota that makes the members state this makes every Pod do so.
+        if let Some(cpu) = cluster.resources.limits.get("cpu") {
+            resources["limits"]["cpu"] = json!(cpu);
+            resources["requests"]["cpu"] = json!(format!("{}m", cpu.millis().min(100)));
+        }
         let pull_secrets = cluster.image.pull_secrets.iter().map(|secret| &secret.name).chain(pull_secrets);
         let pull_secrets = std::collections::BTreeSet::from_iter(pull_secrets);
         json!({
@@ -126,7 +132,7 @@ impl PodNeeds {
                 "args": Vec::from_iter(args.iter().map(|arg| arg.replace('$', "$$"))),
                 "env": self.env,
                 "volumeMounts": self.mounts,
-                "resources": {"requests": {"cpu": "100m", "memory": "64Mi"}, "limits": {"memory": "64Mi"}},
+                "resources": resources,
                 "securityContext": overlay(restricted, json!(pod.container_security_context)),
                 "terminationMessagePolicy": "FallbackToLogsOnError",
             }],

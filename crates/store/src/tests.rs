@@ -75,7 +75,7 @@ fn content(store: &Store, key: &str) -> Vec<u8> {
 }
 
 fn back_up(store: &Store, key: &str, second: i64) {
-    let written = store.write(key, &mut &*snapshot(2), &Encoding::default(), &mut |_, _| {}).unwrap();
+    let written = store.write(key, &mut &*snapshot(2), &Encoding::default(), &mut |_, _| Ok(())).unwrap();
     let taken_at = Timestamp::from_second(second).unwrap();
     store.record(&Manifest { key: key.into(), size_bytes: written.size, taken_at, ..Manifest::default() }).unwrap();
 }
@@ -92,7 +92,7 @@ fn what_is_written_is_read_back_in_every_encoding() {
     on_both(|store| {
         for encoding in &encodings {
             let key = format!("a/b/file{}", encoding.extension());
-            let written = store.write(&key, &mut &*snapshot, encoding, &mut |_, _| {}).unwrap();
+            let written = store.write(&key, &mut &*snapshot, encoding, &mut |_, _| Ok(())).unwrap();
             let (file, size) = store.read(&key).unwrap();
             let mut plain = Vec::new();
             assert_eq!(decode(file, Some(&identity), &mut plain), Ok(snapshot.len() as u64), "{key}");
@@ -112,9 +112,11 @@ fn a_file_of_several_parts_arrives_whole_and_a_broken_stream_leaves_nothing() {
     }
     let snapshot = snapshot(4500);
     on_both(|store| {
-        let write = |from: &mut dyn Read| store.write("a/file.db", from, &Encoding::default(), &mut |_, _| {});
+        let write = |from: &mut dyn Read| store.write("a/file.db", from, &Encoding::default(), &mut |_, _| Ok(()));
         assert_eq!(write(&mut snapshot[..9 << 20].chain(Broken)).unwrap_err().reason, Reason::NoSnapshotSource);
         assert_eq!(write(&mut &snapshot[..(9 << 20) + 32]).unwrap_err().reason, Reason::SnapshotCorrupt);
+        let mut stop = |_, _| Err(crate::Error::new(Reason::JobFailed, "told to stop"));
+        assert!(store.write("a/file.db", &mut &*snapshot, &Encoding::default(), &mut stop).is_err());
         assert_eq!(keys(store), [""; 0]);
         write(&mut &*snapshot).unwrap();
         assert!(content(store, "a/file.db") == snapshot);
@@ -139,7 +141,7 @@ fn a_file_that_reads_back_differently_is_deleted() {
         }
     }
     let store = Store(Box::new(Forgetful(in_memory())));
-    let written = store.write("file.db", &mut &*snapshot(2), &Encoding::default(), &mut |_, _| {});
+    let written = store.write("file.db", &mut &*snapshot(2), &Encoding::default(), &mut |_, _| Ok(()));
     assert_eq!(written.unwrap_err().reason, Reason::SnapshotCorrupt);
     assert_eq!(keys(&store), [""; 0]);
 }

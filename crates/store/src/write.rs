@@ -15,13 +15,13 @@ pub struct Written {
 
 impl Store {
     /// The file appears only once etcd's checksum has matched, and stays only if it reads back the same. It counts as a
-    /// backup after [`Self::record`]. `verifying` is told how many bytes of how many have been read back.
+    /// backup after [`Self::record`]. `verifying` is told how many bytes of how many have been read back, and may give up.
     pub fn write(
         &self,
         key: &str,
         snapshot: &mut dyn Read,
         encoding: &Encoding,
-        verifying: &mut dyn FnMut(u64, u64),
+        verifying: &mut dyn FnMut(u64, u64) -> Result,
     ) -> Result<Written> {
         let mut draft = Tally::new(self.0.create(key)?);
         encoding.encode(snapshot, &mut draft)?;
@@ -34,11 +34,11 @@ impl Store {
         verified.inspect_err(|_| drop(self.0.delete(key)))
     }
 
-    fn read_back(&self, key: &str, progress: &mut dyn FnMut(u64, u64)) -> Result<Written> {
+    fn read_back(&self, key: &str, progress: &mut dyn FnMut(u64, u64) -> Result) -> Result<Written> {
         let (mut file, size) = self.0.read(key)?;
         let mut tally = Tally::new(sink());
         while std::io::copy(&mut file.by_ref().take(1 << 20), &mut tally).map_err(Error::of_file)? > 0 {
-            progress(tally.size, size);
+            progress(tally.size, size)?;
         }
         Ok(Written { size: tally.size, sha256: tally.sha256() })
     }

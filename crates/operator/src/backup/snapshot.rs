@@ -8,7 +8,7 @@ use k8s_openapi::{api::batch::v1::Job, apimachinery::pkg::apis::meta::v1::Condit
 use kube::{ResourceExt, runtime::controller::Action};
 use plan::{
     Hold, Note,
-    backup::is_worth_retrying,
+    backup::{is_worth_retrying, retry_at},
     report::{Verdict, human_size, without_runbook},
 };
 use serde_json::json;
@@ -42,7 +42,13 @@ pub async fn reconcile(snapshot: Arc<EtcdSnapshot>, context: Arc<Context>) -> Ou
         Err(hold) => return pass.write(status, SnapshotPhase::Failed, hold).await,
     };
     let age = snapshot.creation_timestamp().map(|at| Timestamp::now().duration_since(at.0)).unwrap_or_default();
-    let time_left = snapshot.spec.options.timeout.0.checked_sub(age.try_into().unwrap_or_default());
+    let (age, timeout): (Duration, _) = (age.try_into().unwrap_or_default(), snapshot.spec.options.timeout.0);
+    let time_left = timeout.checked_sub(age);
+    if let Some(last) = trouble(&snapshot)
+        && let Some(pause) = retry_at(last.reason, status.failed_attempts, timeout).checked_sub(age)
+    {
+        return Ok(Action::requeue(pause));
+    }
 
     let (job, state) = match (attempt::observe(&context.kubernetes, &snapshot).await?, time_left) {
         (Some((job, state)), _) => (Some(job), state),

@@ -8,7 +8,7 @@ mod source;
 mod tests;
 mod timetable;
 
-pub use attempt::{MOST_ATTEMPTS, is_worth_retrying};
+pub use attempt::{MOST_ATTEMPTS, is_worth_retrying, retry_at};
 pub use retention::cutoff;
 pub use source::{Source, source};
 pub use timetable::Timetable;

@@ -54,6 +54,9 @@ fn a_snapshot_is_read_from_a_healthy_follower_while_there_is_one() {
 fn only_a_failure_that_may_pass_is_retried_and_not_for_ever() {
     assert!(is_worth_retrying(Reason::NoSnapshotSource, MOST_ATTEMPTS - 1));
     assert!(!is_worth_retrying(Reason::NoSnapshotSource, MOST_ATTEMPTS));
+    let minutes = |cause, failed| retry_at(cause, failed, std::time::Duration::from_secs(3600)).as_secs() / 60;
+    assert_eq!([1, 2].map(|failed| minutes(Reason::StorageUnavailable, failed)), [5, 10]);
+    assert_eq!(minutes(Reason::NoSnapshotSource, 1), 0);
     for cause in [Reason::StorageAccessDenied, Reason::BucketNotFound, Reason::StorageFull] {
         assert!(!is_worth_retrying(cause, 1), "{cause}");
     }

@@ -58,6 +58,25 @@ pub(super) struct Stored {
     pub pruned: store::Result<Option<Timestamp>>,
 }
 
+/// SIGTERM. It is turned into a failure, so that what has been written is taken back.
+#[derive(Clone)]
+struct Stop(tokio::sync::watch::Receiver<bool>);
+
+impl Stop {
+    fn check(&self) -> store::Result {
+        if *self.0.borrow() { Err(Self::error()) } else { Ok(()) }
+    }
+
+    async fn comes(&mut self) -> store::Error {
+        drop(self.0.wait_for(|told| *told).await);
+        Self::error()
+    }
+
+    fn error() -> store::Error {
+        store::Error::new(api::Reason::JobFailed, "its Pod was told to stop")
+    }
+}
+
 pub fn run(command: Command) -> Result<()> {
     fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
         Ok(serde_json::from_str(json)?)
@@ -70,7 +89,9 @@ pub fn run(command: Command) -> Result<()> {
     let mut terminate = runtime.block_on(async { signal(SignalKind::terminate()) })?;
     match command {
         Command::Take { order } => {
-            let outcome = take::take(&parse(&order)?, &variables, &runtime, terminate);
+            let (tell, told) = tokio::sync::watch::channel(false);
+            runtime.spawn(async move { tell.send(terminate.recv().await.is_some()) });
+            let outcome = take::take(&parse(&order)?, &variables, &runtime, &Stop(told));
             std::fs::write(TERMINATION_LOG, serde_json::to_vec(&outcome)?)?;
             outcome?;
         }

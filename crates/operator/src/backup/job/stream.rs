@@ -9,9 +9,9 @@ use anyhow::ensure;
 use api::{Reason, names};
 use etcd::{Connection, Credentials, SnapshotStream, Status};
 use store::{Error, Variables};
-use tokio::{runtime::Runtime, signal::unix::Signal};
+use tokio::runtime::Runtime;
 
-use super::{CLIENT_VARIABLES, Order};
+use super::{CLIENT_VARIABLES, Order, Stop};
 
 /// A NetworkPolicy admits a new Pod only after a moment, and an election may be on.
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -19,7 +19,7 @@ const PAUSE: Duration = Duration::from_millis(500);
 
 pub(super) struct Stream<'a, P> {
     runtime: &'a Runtime,
-    terminate: Signal,
+    stop: Stop,
     member: &'a str,
     chunks: SnapshotStream,
     chunk: Cursor<Vec<u8>>,
@@ -32,7 +32,7 @@ impl<'a, P: FnMut(u64, u64)> Stream<'a, P> {
         order: &'a Order,
         variables: &Variables,
         runtime: &'a Runtime,
-        terminate: Signal,
+        stop: Stop,
         progress: P,
     ) -> store::Result<(Self, Status)> {
         let (member, began) = (&order.source.member, Instant::now());
@@ -44,7 +44,7 @@ impl<'a, P: FnMut(u64, u64)> Stream<'a, P> {
                 }
             }
         })?;
-        Ok((Self { runtime, terminate, member, chunks, chunk: Cursor::default(), progress }, status))
+        Ok((Self { runtime, stop, member, chunks, chunk: Cursor::default(), progress }, status))
     }
 }
 
@@ -73,8 +73,7 @@ impl<P: FnMut(u64, u64)> Read for Stream<'_, P> {
             let next = self.runtime.block_on(async {
                 tokio::select! {
                     next = self.chunks.next() => next.map_err(|error| no_source(self.member, &error)),
-                    // As a failure, so that the unfinished upload is taken back.
-                    _ = self.terminate.recv() => Err(Error::new(Reason::JobFailed, "its Pod was told to stop")),
+                    error = self.stop.comes() => Err(error),
                 }
             });
             let Some(chunk) = next? else { return Ok(0) };

@@ -5,14 +5,14 @@ use std::time::{Duration, Instant};
 use api::{Retention, SnapshotProgress, SnapshotStage};
 use jiff::Timestamp;
 use store::{Encoding, Manifest, Result, Store, Variables};
-use tokio::{runtime::Runtime, signal::unix::Signal};
+use tokio::runtime::Runtime;
 
-use super::{Order, Stored, stream::Stream};
+use super::{Order, Stop, Stored, stream::Stream};
 use crate::conditions;
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
 
-pub(super) fn take(order: &Order, variables: &Variables, runtime: &Runtime, terminate: Signal) -> Result<Stored> {
+pub(super) fn take(order: &Order, variables: &Variables, runtime: &Runtime, stop: &Stop) -> Result<Stored> {
     let (options, began) = (&order.options, Instant::now());
     let folder = options.folder(&order.namespace, &order.cluster);
     let write = |store: &Store| {
@@ -20,8 +20,11 @@ pub(super) fn take(order: &Order, variables: &Variables, runtime: &Runtime, term
         // An earlier attempt may still run, on a node that is cut off, and must not write over this one.
         let key = format!("{folder}/{}{:04x}{}", order.stem, fastrand::u16(..), encoding.extension());
         let taken_at = conditions::time(Timestamp::now()).0;
-        let (mut stream, status) = Stream::open(order, variables, runtime, terminate, printer(SnapshotStage::Writing))?;
-        let written = store.write(&key, &mut stream, &encoding, &mut printer(SnapshotStage::Verifying))?;
+        let (mut stream, status) =
+            Stream::open(order, variables, runtime, stop.clone(), printer(SnapshotStage::Writing))?;
+        let mut print = printer(SnapshotStage::Verifying);
+        let written =
+            store.write(&key, &mut stream, &encoding, &mut |done, total| stop.check().map(|()| print(done, total)))?;
         let manifest = Manifest {
             key,
             namespace: order.namespace.clone(),
