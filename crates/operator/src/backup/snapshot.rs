@@ -46,6 +46,7 @@ pub async fn reconcile(snapshot: Arc<EtcdSnapshot>, context: Arc<Context>) -> Ou
     let time_left = timeout.checked_sub(age);
     if let Some(last) = trouble(&snapshot)
         && let Some(pause) = retry_at(last.reason, status.failed_attempts, timeout).checked_sub(age)
+        && !pause.is_zero()
     {
         return Ok(Action::requeue(pause));
     }
