@@ -115,7 +115,10 @@ fn rotation() -> Value {
 
 fn issued() -> Value {
     let port = |issuer| json!({"mode": "CertManager", "issuerRef": {"name": issuer, "kind": "Issuer", "group": "cert-manager.io"}});
-    json!({"tls": {"peer": port(ISSUERS[0]), "client": port(ISSUERS[1])}})
+    let mut tls = json!({"peer": port(ISSUERS[0]), "client": port(ISSUERS[1])});
+    // Under a shared CA the peer port checks the caller's address, and would refuse the scenario's own calls.
+    tls["peer"]["dedicatedCA"] = json!(true);
+    json!({"tls": tls})
 }
 
 fn given() -> Value {
