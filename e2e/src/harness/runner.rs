@@ -15,7 +15,7 @@ pub struct Args {
     /// Run every scenario. With an etcd version other than the default, only those that depend on the version.
     #[arg(long)]
     all: bool,
-    /// Start with the scenarios whose names contain one of these, to learn of a likely failure early in a long run.
+    /// Start with the scenarios whose names contain these, in this order, to learn of a likely failure early.
     #[arg(long, env = "E2E_FIRST", value_delimiter = ',')]
     first: Vec<String>,
     /// Print the chosen scenarios and what they need, and run none.
@@ -48,8 +48,8 @@ pub async fn run(args: Args, mut scenarios: Vec<Scenario>) -> Result<ExitCode> {
     let version = etcd_version();
     scenarios.retain(|scenario| args.chooses(scenario, &version));
     scenarios.sort_by_key(|scenario| {
-        let can_wait = !args.first.iter().any(|part| scenario.name.contains(part));
-        (can_wait, scenario.needs == Needs::WholeLab, Reverse(scenario.takes))
+        let place = args.first.iter().position(|part| scenario.name.contains(part)).unwrap_or(usize::MAX);
+        (place, scenario.needs == Needs::WholeLab, Reverse(scenario.takes))
     });
     if args.list {
         scenarios.iter().for_each(list);
