@@ -3,6 +3,7 @@
 mod auth;
 mod backup;
 mod changes;
+mod classes;
 mod cluster_deletion;
 mod controls;
 mod crash_loop;
@@ -11,9 +12,13 @@ mod etcd_model;
 mod formation;
 mod heal;
 mod input;
+mod install;
 mod join;
 mod maintenance;
+mod manifests;
 mod member_deletion;
+mod migration;
+mod monitoring;
 mod network_policy;
 mod nodes;
 mod operator;
@@ -25,6 +30,7 @@ mod recovery;
 mod requests;
 mod resume;
 mod roll;
+mod runbooks;
 mod scale;
 mod strangers;
 mod support;
@@ -37,18 +43,23 @@ pub fn all() -> Vec<Scenario> {
         auth::scenarios(),
         backup::scenarios(),
         changes::scenarios(),
+        classes::scenarios(),
         cluster_deletion::scenarios(),
         controls::scenarios(),
-        crate::chaos::scenarios(),
         crash_loop::scenarios(),
+        crate::chaos::scenarios(),
         defaults::scenarios(),
         etcd_model::scenarios(),
         formation::scenarios(),
         heal::scenarios(),
         input::scenarios(),
+        install::scenarios(),
         join::scenarios(),
         maintenance::scenarios(),
+        manifests::scenarios(),
         member_deletion::scenarios(),
+        migration::scenarios(),
+        monitoring::scenarios(),
         network_policy::scenarios(),
         nodes::scenarios(),
         operator::scenarios(),
@@ -60,6 +71,7 @@ pub fn all() -> Vec<Scenario> {
         requests::scenarios(),
         resume::scenarios(),
         roll::scenarios(),
+        runbooks::scenarios(),
         scale::scenarios(),
         strangers::scenarios(),
         tls::scenarios(),

@@ -1,0 +1,5 @@
+use crate::harness::Scenario;
+
+pub fn scenarios() -> Vec<Scenario> {
+    Vec::new()
+}
