@@ -9,16 +9,22 @@ use k8s_openapi::{
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use super::{Conditions, Ctx, context::Kind, eventually};
+use super::{Conditions, Ctx, Dialer, context::Kind, eventually};
 
 /// A handle on an EtcdCluster. Every call reads afresh.
 #[derive(Clone)]
 pub struct Cluster {
     pub ctx: Ctx,
     pub name: String,
+    pub(super) entrance: Option<Dialer>,
 }
 
 impl Cluster {
+    /// The same cluster, for clients that reach it by another way than its own Service.
+    pub fn through(&self, entrance: Dialer) -> Self {
+        Self { entrance: Some(entrance), ..self.clone() }
+    }
+
     pub async fn get(&self) -> Result<EtcdCluster> {
         self.ctx.get(&self.name).await
     }

@@ -139,7 +139,7 @@ impl Ctx {
 
     /// A handle on an EtcdCluster that was made some other way.
     pub fn cluster(&self, name: &str) -> Cluster {
-        Cluster { ctx: self.clone(), name: name.into() }
+        Cluster { ctx: self.clone(), name: name.into(), entrance: None }
     }
 
     /// The namespace's Events, oldest first.

@@ -75,6 +75,9 @@ impl Cluster {
 
     /// How to reach etcd through the client Service. Its address is routable in the lab only.
     pub async fn dialer(&self) -> Result<Dialer> {
+        if let Some(entrance) = &self.entrance {
+            return Ok(entrance.clone());
+        }
         let service = self.ctx.get::<Service>(&self.name).await?;
         self.dialer_at(&service.spec.and_then(|spec| spec.cluster_ip).context("the Service has no address")?).await
     }
@@ -106,8 +109,14 @@ pub struct Dialer {
 }
 
 impl Dialer {
+    pub fn new(url: String, options: ConnectOptions) -> Self {
+        Self { url, options }
+    }
+
     /// A new connection. Its calls have no deadline.
     pub async fn connect(&self) -> Result<Client> {
-        Ok(Client::connect([&self.url], Some(self.options.clone())).await?)
+        // With a password it logs in, which can hang.
+        let connecting = Client::connect([&self.url], Some(self.options.clone()));
+        Ok(tokio::time::timeout(Duration::from_secs(2), connecting).await.context("no answer to the login")??)
     }
 }

@@ -63,7 +63,9 @@ async fn events(ctx: &Ctx) -> Result<Vec<String>> {
 async fn member_logs(ctx: &Ctx) -> Result<Vec<String>> {
     let params = LogParams { container: Some(names::CONTAINER.into()), tail_lines: Some(200), ..LogParams::default() };
     let mut lines = Vec::new();
-    for name in ctx.list::<Pod>(names::MEMBER_LABEL).await?.iter().map(Pod::name_any) {
+    let (members, others) = (names::MEMBER_LABEL, format!("!{},app.kubernetes.io/component=etcd", names::MEMBER_LABEL));
+    let pods = [ctx.list::<Pod>(members).await?, ctx.list::<Pod>(&others).await?];
+    for name in pods.iter().flatten().map(Pod::name_any) {
         let log = ctx.api::<Pod>().logs(&name, &params).await.unwrap_or_else(|_| "no log".into());
         let notable = log.lines().filter(|line| !line.starts_with(r#"{"level":"info""#));
         lines.extend(last(MEMBER_LINES, notable.map(|line| format!("{name}: {line}")).collect()));

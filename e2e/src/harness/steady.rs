@@ -72,6 +72,15 @@ impl Cluster {
         }
         self.verify(client.writer).await
     }
+
+    /// That the client lost no write, missed no event and kept its lease, whatever has become of the EtcdCluster.
+    pub async fn check_steady(&self, client: SteadyClient) -> Result<()> {
+        client.writer.progress().await?;
+        if let Some(session) = client.session {
+            session.check(self).await?;
+        }
+        self.check_writes(&client.writer.stop()).await
+    }
 }
 
 impl Session {

@@ -1,7 +1,7 @@
 //! `kubectl etcd`, run through kubectl on a machine that reaches nothing but the API server.
 
 mod access;
-mod laptop;
+pub(super) mod laptop;
 mod members;
 mod report;
 
