@@ -174,7 +174,10 @@ async fn follow(session: &Session, name: &str, timeout: Duration) -> Result<Etcd
     loop {
         let line = match call("reading the EtcdRecovery", session.api::<EtcdRecovery>().get_opt(name)).await {
             Ok(found) => {
-                status = found.with_context(|| format!("EtcdRecovery {name} has been deleted"))?.status;
+                status = found
+                    .with_context(|| format!("EtcdRecovery {name} has been deleted"))?
+                    .status
+                    .filter(|it| it.phase.is_some());
                 let ready = status.as_ref().and_then(|status| status.conditions.first());
                 ready.map(|ready| format!("{}: {}", ready.reason, without_runbook(&ready.message))).unwrap_or_default()
             }

@@ -117,7 +117,7 @@ async fn follow(session: &Session, name: &str) -> Result<EtcdSnapshot> {
             return Ok(snapshot);
         }
         ensure!(
-            snapshot.status.is_some() || began.elapsed() < UNHEARD,
+            snapshot.status.as_ref().is_some_and(|status| status.phase.is_some()) || began.elapsed() < UNHEARD,
             "the operator has not taken up {name}, and will once it runs: see `kubectl etcd doctor {}`",
             snapshot.spec.cluster_name
         );
