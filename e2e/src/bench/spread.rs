@@ -1,27 +1,36 @@
-//! The median and range of a few timings.
+//! The median and range of a few measurements.
 
-use std::{fmt, time::Duration};
+use std::fmt;
 
-/// In seconds.
+#[derive(Clone, Copy)]
 pub struct Spread {
     pub median: f64,
-    least: f64,
-    most: f64,
+    pub least: f64,
+    pub most: f64,
 }
 
 impl Spread {
-    pub fn of(times: impl Iterator<Item = Duration>) -> Self {
-        let mut times: Vec<_> = times.collect();
-        times.sort();
-        let at = |index| times.get(index).map_or(f64::NAN, Duration::as_secs_f64);
-        let last = times.len().saturating_sub(1);
+    pub fn of(values: impl IntoIterator<Item = f64>) -> Self {
+        let mut values = Vec::from_iter(values);
+        values.sort_by(f64::total_cmp);
+        let at = |index: usize| values.get(index).copied().unwrap_or(f64::NAN);
+        let last = values.len().saturating_sub(1);
         Self { median: at(last / 2).midpoint(at(last.div_ceil(2))), least: at(0), most: at(last) }
     }
 }
 
 impl fmt::Display for Spread {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:.2} ({:.2} to {:.2})", self.median, self.least, self.most)
+        let digits = match self.median {
+            100.0.. => 0,
+            10.0.. => 1,
+            _ => 2,
+        };
+        write!(f, "{:.digits$}", self.median)?;
+        if self.least < self.most {
+            write!(f, " ({:.digits$} to {:.digits$})", self.least, self.most)?;
+        }
+        Ok(())
     }
 }
 
@@ -31,9 +40,10 @@ mod tests {
 
     #[test]
     fn the_median_of_an_even_number_lies_between_the_middle_two() {
-        let of = |seconds: &[u64]| Spread::of(seconds.iter().copied().map(Duration::from_secs)).to_string();
-        assert_eq!(of(&[2]), "2.00 (2.00 to 2.00)");
-        assert_eq!(of(&[9, 1, 2]), "2.00 (1.00 to 9.00)");
-        assert_eq!(of(&[9, 1, 3, 2]), "2.50 (1.00 to 9.00)");
+        let of = |values: &[f64]| Spread::of(values.to_vec()).to_string();
+        assert_eq!(of(&[2.0]), "2.00");
+        assert_eq!(of(&[9.0, 1.0, 2.0]), "2.00 (1.00 to 9.00)");
+        assert_eq!(of(&[9.0, 1.0, 3.0, 2.0]), "2.50 (1.00 to 9.00)");
+        assert_eq!(of(&[900.4, 100.0, 300.0]), "300 (100 to 900)");
     }
 }
