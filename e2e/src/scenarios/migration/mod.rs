@@ -1,5 +1,170 @@
-use crate::harness::Scenario;
+//! Moving a running etcd in, by the commands of docs/migration.md, under a client that knows only the old Service's name.
+
+mod guide;
+mod killer;
+mod obstacles;
+pub(super) mod source;
+
+use anyhow::{Context, Result, ensure};
+use api::{EtcdMember, Reason, TlsStage, condition::*};
+use guide::Move;
+use k8s_openapi::api::core::v1::{Secret, Service};
+use killer::killed_throughout;
+use serde_json::json;
+use source::Guard;
+
+use super::{auth::login::refused, plugin::laptop::Laptop, support::expect};
+use crate::harness::{Ctx, DEFAULT_VERSION, Needs, Scenario, during, eventually};
+
+/// The last patch from which etcd moves to [`DEFAULT_VERSION`].
+const OLDER_VERSION: &str = "3.5.33";
 
 pub fn scenarios() -> Vec<Scenario> {
-    Vec::new()
+    vec![
+        Scenario::new("migrate-obstacles", obstacles::run).needs(Needs::Lab).any_version().pods(1).takes(35),
+        Scenario::new("migrate-password", password).needs(Needs::Lab).pods(6).takes(80),
+        Scenario::new("migrate-mutual-tls", mutual_tls).needs(Needs::Lab).pods(6).takes(120),
+        Scenario::new("migrate-single", single).needs(Needs::Lab).any_version().pods(2).takes(60),
+        Scenario::new("migrate-way-back", way_back).needs(Needs::Lab).any_version().pods(5).takes(45),
+        Scenario::new("migrate-source-member-dies", death).needs(Needs::Lab).any_version().pods(4).takes(60),
+        Scenario::new("migrate-operator-killed", killed).needs(Needs::WholeLab).any_version().takes(100),
+    ]
+}
+
+/// The Bitnami chart's default shape.
+async fn password(ctx: Ctx) -> Result<()> {
+    let (it, laptop) = (Move::begin(&ctx, 3, Guard::Password, &ctx.version).await?, Laptop::new(&ctx).await?);
+    it.check_the_source().await?;
+    it.join(3).await?;
+    let spec = json!({"version": ctx.version, "options": {"extraArgs": ["--max-txn-ops=256"]}});
+    expect("spec", it.cluster.get().await?.spec, spec)?;
+    let foreign = [0, 1, 2].map(|serial| json!({"name": format!("old-{serial}"), "healthy": true}));
+    let status =
+        json!({"live": true, "voters": 6, "healthyVoters": 6, "failureTolerance": 2, "foreignMembers": foreign});
+    eventually("the plugin's status", || laptop.says("status demo", 0, status.clone())).await?;
+    laptop.says("doctor demo", 0, json!({"findings": [{"reason": "SourceNotRetired"}]})).await?;
+
+    it.switch_the_clients().await?;
+    it.retire().await?;
+    it.delete_the_source().await?;
+    let address = ctx.get::<Service>("demo").await?.spec.and_then(|spec| spec.cluster_ip);
+    it.shell.set("ADDRESS", address.context("the Service has no address")?);
+    it.follow("switch-the-clients", "kind: EndpointSlice").await?;
+
+    // A heal takes root's rights, and the source's Secret is gone.
+    let doomed = it.cluster.ready().await?.remove(0);
+    ctx.delete::<EtcdMember>(&doomed).await?;
+    it.cluster.ready_without(&doomed).await?;
+    let mut stranger = ctx.cluster("demo").dialer().await?.connect().await?;
+    refused("a read with no login", stranger.get("greeting", None).await.map_err(Into::into), "user name is empty")?;
+    eventually("a client that lists an old Pod by name", || async {
+        Ok(it.source.by_pod_name(1).connect().await?.get("greeting", None).await.map(drop)?)
+    })
+    .await?;
+    it.end().await
+}
+
+async fn mutual_tls(ctx: Ctx) -> Result<()> {
+    let it = Move::begin(&ctx, 3, Guard::MutualTls, &ctx.version).await?;
+    it.shell.set("NAMESPACE", &ctx.namespace).set("DOMAIN", std::env::var("LAB_DOMAIN")?);
+    it.follow("a-source-with-tls", "openssl").await?;
+    it.join(3).await?;
+    it.switch_the_clients().await?;
+    it.retire().await?;
+    it.delete_the_source().await?;
+
+    it.follow("afterwards", "leave the source's CA").await?;
+    for secret in ["move-peer", "move-server", "move-client"] {
+        ctx.delete::<Secret>(secret).await?;
+    }
+    eventually("clients to have their time to move", || async {
+        expect("status.tls", it.cluster.status().await?.tls, json!({"stage": TlsStage::Overlap}))
+    })
+    .await?;
+    eventually("a client with the new Secret", || async { ctx.cluster("demo").header().await }).await?;
+    it.end().await
+}
+
+/// One member to one, where no step has a voter to spare. Then the cluster changes as any other does.
+async fn single(ctx: Ctx) -> Result<()> {
+    let it = Move::begin(&ctx, 1, Guard::Password, OLDER_VERSION).await?;
+    it.check_the_source().await?;
+    it.join(1).await?;
+    it.switch_the_clients().await?;
+    it.retire().await?;
+    it.delete_the_source().await?;
+
+    it.follow("afterwards", "from plain ports").await?;
+    eventually("the peers to use TLS", || async {
+        let listed = it.cluster.member_list().await?;
+        ensure!(listed.iter().flat_map(|it| &it.peer_urls).all(|url| url.starts_with("https:")), "{listed:?}");
+        Ok(())
+    })
+    .await?;
+    it.cluster.patch(json!({"version": DEFAULT_VERSION})).await?;
+    eventually("the newer version", || async {
+        let status = it.source.ask(async |etcd| etcd.status().await).await?;
+        ensure!(status.version() == DEFAULT_VERSION, "it runs {}", status.version());
+        Ok(())
+    })
+    .await?;
+    eventually("a client with a certificate", || async { ctx.cluster("demo").header().await }).await?;
+    it.end().await
+}
+
+async fn way_back(ctx: Ctx) -> Result<()> {
+    let it = Move::begin(&ctx, 3, Guard::None, &ctx.version).await?;
+    it.check_the_source().await?;
+    it.join(2).await?;
+    it.switch_the_clients().await?;
+    it.shell.script("kubectl etcd member leader demo 0 --yes --wait --timeout 1m").await?;
+
+    let says_so = eventually("the deletion to say that it waits", || async {
+        let conditions = it.cluster.status().await?.conditions;
+        ensure!(conditions.iter().any(|it| it.reason == Reason::MovingBack.as_str()), "{conditions:?}");
+        Ok(())
+    });
+    tokio::try_join!(it.go_back(), says_so)?;
+    it.cluster.check_steady(it.client).await
+}
+
+/// With one of ours in, and one yet to come.
+async fn death(ctx: Ctx) -> Result<()> {
+    let (it, laptop) = (Move::begin(&ctx, 3, Guard::None, &ctx.version).await?, Laptop::new(&ctx).await?);
+    it.check_the_source().await?;
+    it.join(1).await?;
+    let halfway = it.source.membership().await?;
+    ctx.kubectl(&["scale", "statefulset", source::NAME, "--replicas=2"]).await?;
+    it.cluster.reports(DEGRADED, "True", Reason::SourceUnhealthy).await?;
+
+    it.cluster.patch(json!({"replicas": 2})).await?;
+    let is_as_it_was = || async {
+        let now = it.source.membership().await?;
+        ensure!(now == halfway, "the members are {now:x?}");
+        Ok(())
+    };
+    let waits = async {
+        let said = it.cluster.reports(DEGRADED, "True", Reason::SourceUnhealthy).await?.message;
+        ensure!(said.contains("old-2"), "the condition does not name the member: {said}");
+        laptop.says("doctor demo", 1, json!({"findings": [{"reason": "SourceUnhealthy", "member": "old-2"}]})).await?;
+        it.switch_the_clients().await
+    };
+    during("nobody joins, and the dead member stays", is_as_it_was, waits).await?;
+
+    let order = it.retire().await?;
+    ensure!(order[0] == "old-2", "they left in the order {order:?}");
+    it.end().await
+}
+
+async fn killed(ctx: Ctx) -> Result<()> {
+    let it = Move::begin(&ctx, 2, Guard::Password, &ctx.version).await?;
+    it.check_the_source().await?;
+    killed_throughout(&it.cluster, 3, it.join(1)).await?;
+    killed_throughout(&it.cluster, 2, it.go_back()).await?;
+
+    it.shell.script("kubectl etcd adopt demo --from old --replicas 1 --yes").await?;
+    it.has_joined().await?;
+    it.switch_the_clients().await?;
+    killed_throughout(&it.cluster, 2, it.retire()).await?;
+    it.end().await
 }
