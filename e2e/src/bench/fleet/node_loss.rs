@@ -41,7 +41,7 @@ pub async fn measure(fleet: &Fleet<'_>) -> Result<()> {
     });
     let heals = heals.await;
     fleet.stand_in.restore().await?;
-    report(fleet, &heals?, start, cap);
+    report(fleet, &heals?, start, cap.try_into()?);
 
     fleet.clusters.delete(FIVE, fives).await?;
     fleet.clusters.until_ready(STUB, 0..fleet.size).await?;
@@ -57,27 +57,29 @@ async fn set_cap(ctx: &Ctx, cap: u32) -> Result<()> {
     Ok(())
 }
 
-fn report(fleet: &Fleet<'_>, heals: &[Heal], start: Instant, cap: u32) {
+fn report(fleet: &Fleet<'_>, heals: &[Heal], start: Instant, cap: usize) {
     let (findings, threes) = (fleet.findings, heals.iter().filter(|heal| heal.voters == 3).count());
     findings.note("node loss: clusters hit", format!("{threes} of three, {} of five", heals.len() - threes));
-    let (peak, early) = (most_at_once(heals), out_of_turn(heals));
-    findings.judge("node loss: most heals at once", peak, &format!("at most {cap}"), peak <= cap as usize);
+    let (peak, early) = (most_at_once(heals), out_of_turn(heals, cap));
+    findings.judge("node loss: most heals at once", peak, &format!("at most {cap}"), peak <= cap);
     findings.judge("node loss: clusters that went ahead of a less safe one", early, "none", early == 0);
     let healed = Spread::of(heals.iter().map(|heal| (heal.ended - start).as_secs_f64()));
     findings.note("node loss: from the loss until a cluster is healed (s)", healed);
 }
 
-fn most_at_once(heals: &[Heal]) -> usize {
-    let under_way = |now: Instant| heals.iter().filter(|heal| (heal.began..heal.ended).contains(&now)).count();
-    heals.iter().map(|heal| under_way(heal.began)).max().unwrap_or(0)
+fn under_way(heals: &[Heal], now: Instant) -> usize {
+    heals.iter().filter(|heal| (heal.began..heal.ended).contains(&now)).count()
 }
 
-/// Heals that get their slots together reach etcd in any order. So one is out of turn only if, after it has begun, a
-/// smaller cluster still waits until some heal has ended.
-fn out_of_turn(heals: &[Heal]) -> usize {
+fn most_at_once(heals: &[Heal]) -> usize {
+    heals.iter().map(|heal| under_way(heals, heal.began)).max().unwrap_or(0)
+}
+
+/// The heals that began without leaving room for every smaller cluster that had yet to begin.
+fn out_of_turn(heals: &[Heal], cap: usize) -> usize {
     let is_ahead = |heal: &&Heal| {
-        let next_end = heals.iter().map(|it| it.ended).filter(|ended| *ended > heal.began).min();
-        heals.iter().any(|it| it.voters < heal.voters && Some(it.began) >= next_end)
+        let waiting = heals.iter().filter(|it| it.voters < heal.voters && it.began > heal.began).count();
+        waiting > 0 && under_way(heals, heal.began) + waiting > cap
     };
     heals.iter().filter(is_ahead).count()
 }
@@ -94,13 +96,13 @@ mod tests {
         let cases = [
             ("one by one",              vec![(3, 0, 2), (3, 2, 4), (5, 4, 6)], 1, 0),
             ("given slots together",    vec![(5, 0, 3), (3, 1, 3)],            2, 0),
-            ("a five takes the slot",   vec![(5, 0, 2), (3, 2, 4)],            1, 1),
-            ("and keeps it for long",   vec![(3, 0, 2), (5, 1, 9), (3, 3, 5)], 2, 1),
+            ("two threes still wait",   vec![(5, 0, 2), (3, 1, 4), (3, 2, 4)], 2, 1),
+            ("it takes the last slot",  vec![(3, 0, 2), (5, 1, 9), (3, 3, 5)], 2, 1),
         ];
         for (story, times, peak, early) in cases {
             let heal = |(voters, began, ended)| Heal { voters, began: at(began), ended: at(ended) };
             let heals: Vec<_> = times.into_iter().map(heal).collect();
-            assert_eq!((most_at_once(&heals), out_of_turn(&heals)), (peak, early), "{story}");
+            assert_eq!((most_at_once(&heals), out_of_turn(&heals, 2)), (peak, early), "{story}");
         }
     }
 }

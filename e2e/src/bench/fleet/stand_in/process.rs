@@ -146,11 +146,14 @@ impl Drop for Process {
 async fn acceptor(secrets: Api<Secret>, name: String) -> Result<TlsAcceptor> {
     let data = secrets.get(&name).await?.data.unwrap_or_default();
     let pem = |key: &str| data.get(key).map(|it| &it.0).with_context(|| format!("Secret {name} has no {key}"));
+    #[expect(deprecated, reason = "kube and tonic are built on ring")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(CertificateDer::pem_slice_iter(pem("ca.crt")?).flatten());
-    let verifier = WebPkiClientVerifier::builder(roots.into()).build()?;
+    let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone()).build()?;
     let chain = CertificateDer::pem_slice_iter(pem("tls.crt")?).flatten().collect();
-    let mut config = ServerConfig::builder()
+    let mut config = ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()?
         .with_client_cert_verifier(verifier)
         .with_single_cert(chain, PrivateKeyDer::from_pem_slice(pem("tls.key")?)?)?;
     config.alpn_protocols = vec![b"h2".to_vec()];
