@@ -1,3 +1,4 @@
+# To uninstall, use `kubectl delete -k deploy/operator`. Deleting the CRDs deletes every cluster.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
@@ -7,10 +8,5 @@ resources:
   - crds/etcdsnapshots.yaml
   - crds/etcdsnapshotschedules.yaml
   - crds/etcdusers.yaml
-  - operator/namespace.yaml
-  - operator/rbac.yaml
-  - operator/deployment.yaml
-  - operator/deletion-protection.yaml
-labels:
-  - pairs:
-      app.kubernetes.io/name: etcd-operator
+  - namespace.yaml
+  - operator

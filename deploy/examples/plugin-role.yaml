@@ -23,7 +23,7 @@ rules:
     verbs: [get, create]
   - apiGroups: [""]
     resources: [secrets]
-    resourceNames: [demo-client, demo-jwt]
+    resourceNames: [demo-client, demo-jwt, demo-login]
     verbs: [get]
   # For `member`.
   - apiGroups: [etcd-operator.rs]
@@ -58,3 +58,10 @@ rules:
   - apiGroups: [etcd-operator.rs]
     resources: [etcdusers]
     verbs: [list]
+  # For `adopt`, which also reads the Secrets that its manifest names. It takes the right to create even for a dry run.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get]
+  - apiGroups: [etcd-operator.rs]
+    resources: [etcdclusters]
+    verbs: [create]

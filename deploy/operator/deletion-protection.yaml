@@ -2,6 +2,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: deletion-protection.etcd-operator.rs
+  labels: {app.kubernetes.io/name: etcd-operator}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -10,6 +11,7 @@ spec:
         apiVersions: ["*"]
         resources: [etcdclusters]
         operations: [DELETE]
+        scope: "*"
   validations:
     # Deleting a namespace takes the volumes whatever this says, so refusing then would only leave it hanging.
     - expression: >-
@@ -21,6 +23,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: deletion-protection.etcd-operator.rs
+  labels: {app.kubernetes.io/name: etcd-operator}
 spec:
   policyName: deletion-protection.etcd-operator.rs
   validationActions: [Deny]

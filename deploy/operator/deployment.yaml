@@ -3,6 +3,7 @@ kind: Deployment
 metadata:
   name: etcd-operator
   namespace: etcd-operator
+  labels: {app.kubernetes.io/name: etcd-operator}
 spec:
   replicas: 2
   selector:
@@ -51,3 +52,16 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: etcd-operator
+  namespace: etcd-operator
+  labels: {app.kubernetes.io/name: etcd-operator}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: etcd-operator

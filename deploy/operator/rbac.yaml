@@ -3,11 +3,14 @@ kind: ServiceAccount
 metadata:
   name: etcd-operator
   namespace: etcd-operator
+  labels: {app.kubernetes.io/name: etcd-operator}
 ---
+# What it does in the namespaces of its clusters. For listed namespaces, the chart binds this in each of them.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: etcd-operator
+  labels: {app.kubernetes.io/name: etcd-operator}
 rules:
   - apiGroups: [etcd-operator.rs]
     resources: [etcdclusters, etcdusers]
@@ -64,10 +67,6 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
-  # A volume's node affinity says whether its member can follow it off a drained node.
-  - apiGroups: [""]
-    resources: [nodes, persistentvolumes]
-    verbs: [list, watch]
   # A member starts only once its DNS name is published.
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
@@ -75,6 +74,27 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: etcd-operator
+  labels: {app.kubernetes.io/name: etcd-operator}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: etcd-operator}
+subjects:
+  - {kind: ServiceAccount, name: etcd-operator, namespace: etcd-operator}
+---
+# What it reads that is in no namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: etcd-operator-cluster-scope
+  labels: {app.kubernetes.io/name: etcd-operator}
+rules:
+  # A volume's node affinity says whether its member can follow it off a drained node.
+  - apiGroups: [""]
+    resources: [nodes, persistentvolumes]
+    verbs: [list, watch]
   # Members that are deleted along with their CRD must not be taken out of etcd.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
@@ -84,16 +104,19 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: etcd-operator
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: etcd-operator}
+  name: etcd-operator-cluster-scope
+  labels: {app.kubernetes.io/name: etcd-operator}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: etcd-operator-cluster-scope}
 subjects:
   - {kind: ServiceAccount, name: etcd-operator, namespace: etcd-operator}
 ---
+# What it does in its own namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: etcd-operator-leader-election
   namespace: etcd-operator
+  labels: {app.kubernetes.io/name: etcd-operator}
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -102,12 +125,21 @@ rules:
     resources: [leases]
     resourceNames: [etcd-operator]
     verbs: [get, update]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [etcd-operator-brakes]
+    verbs: [list, watch]
+  # Its Jobs run the image of its own Pod.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: etcd-operator-leader-election
   namespace: etcd-operator
+  labels: {app.kubernetes.io/name: etcd-operator}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: etcd-operator-leader-election}
 subjects:
   - {kind: ServiceAccount, name: etcd-operator, namespace: etcd-operator}

@@ -110,6 +110,10 @@ install_tool() {
     just) conda just just=1.48.1; expose just ;;
     shellcheck) conda shellcheck shellcheck=0.11.0; expose shellcheck ;;
     jq) conda jq jq=1.8.2; expose jq ;;
+    helm) conda helm kubernetes-helm=4.2.0; expose helm ;;
+    actionlint) conda actionlint actionlint=1.7.12; expose actionlint ;;
+    cargo-deny) conda cargo-deny cargo-deny=0.19.0; expose cargo-deny ;;
+    prometheus) conda prometheus prometheus=2.34.0; expose prometheus promtool ;;
     backup) conda backup seaweedfs=4.18 age=1.3.1 zstd=1.5.7 ;;
     kubernetes)
       conda kubernetes kubernetes-{client,node,server}=1.34.3
@@ -130,6 +134,7 @@ install_tool() {
       expose kube-router
       ;;
     cert-manager) provide cert-manager "$(module_pin cert-manager)" build_cert_manager ;;
+    gitops-health) provide gitops-health "$(module_pin gitops-health)" build_module gitops-health -tags lab ;;
     etcd-*)
       local version=${1#etcd-}
       [[ -e $LAB_DIR/etcd/$version/go.mod ]] || die "no etcd $version; there are: $(cd "$LAB_DIR/etcd" && echo *)"
@@ -147,6 +152,6 @@ if (($# == 0)); then
   # The chaos run builds its checker inside the lab, where there is no network.
   go mod download -C "$LAB_DIR/../linearizable"
   read -ra versions <<<"$CONTROL_PLANE_ETCD ${LAB_ETCD_VERSIONS:-3.5.33 3.7.1}"
-  set -- protoc just shellcheck kubernetes runtime debian backup "${versions[@]/#/etcd-}"
+  set -- protoc just shellcheck helm kubernetes runtime debian backup "${versions[@]/#/etcd-}"
 fi
 for name; do install_tool "$name"; done

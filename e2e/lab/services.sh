@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# services.sh api|dns on|off: starts and stops the control plane's daemons. Runs inside the lab.
+# services.sh api|dns on|off [DNS_CACHE_SECONDS]: starts and stops the control plane's daemons. Runs inside the lab.
 set -euo pipefail
 # shellcheck source=common.sh
 source "$(dirname "$0")/common.sh"
@@ -35,7 +35,8 @@ api_on() {
     --token-auth-file=pki/tokens.csv --authorization-mode=RBAC --allow-privileged --enable-priority-and-fairness=false \
     --enable-admission-plugins=OwnerReferencesPermissionEnforcement --kubelet-preferred-address-types=InternalIP \
     --service-account-issuer=https://kubernetes.default.svc --service-account-key-file=pki/accounts.key \
-    --service-account-signing-key-file=pki/accounts.key
+    --service-account-signing-key-file=pki/accounts.key --audit-policy-file="$LAB_DIR/audit-policy.yaml" \
+    --audit-log-path=log/operator-requests.log --audit-log-maxsize=2048 --audit-log-maxbackup=1
   await "the API server" api_is_ready
   local client=(--kubeconfig="$KUBECONFIG" --leader-elect=false --secure-port=0 --kube-api-qps=200 --kube-api-burst=400)
   start kube-controller-manager "${client[@]}" --use-service-account-credentials --root-ca-file=pki/ca.crt \
@@ -48,8 +49,9 @@ api_on() {
 api_off() { for daemon in kube-controller-manager kube-scheduler kube-apiserver; do stop $daemon; done; }
 
 dns_on() {
-  local cache=
-  ((LAB_DNS_CACHE == 0)) || cache="cache $LAB_DNS_CACHE"
+  local seconds=${1:-$LAB_DNS_CACHE} cache=
+  [[ $seconds =~ ^[0-9]+$ ]] || die "the DNS cache must be a number of seconds"
+  ((10#$seconds == 0)) || cache="cache $seconds"
   cat >Corefile <<COREFILE
 $LAB_DOMAIN in-addr.arpa ip6.arpa {
   bind $GATEWAY
@@ -75,4 +77,4 @@ COREFILE
 
 dns_off() { stop coredns; }
 
-"$1_$2"
+"$1_$2" "${@:3}"

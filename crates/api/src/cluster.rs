@@ -40,7 +40,8 @@ use crate::{
     printcolumn(name = "Leader", type_ = "string", json_path = ".status.leader"),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
     printcolumn(name = "Endpoint", type_ = "string", json_path = ".status.endpoint", priority = "1"),
-    printcolumn(name = "Cluster-ID", type_ = "string", json_path = ".status.clusterID", priority = "1")
+    printcolumn(name = "Cluster-ID", type_ = "string", json_path = ".status.clusterID", priority = "1"),
+    printcolumn(name = "Class", type_ = "string", json_path = ".spec.className", priority = "1")
 )]
 #[serde(default, rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [{
@@ -94,6 +95,21 @@ pub struct EtcdClusterSpec {
     pub suspend: bool,
     /// Refuses deletion of this EtcdCluster. Takes the admission policy that is installed with the operator.
     pub deletion_protection: bool,
+    /// The class of the operator that runs this cluster: the one that was started with this as its --class. Unless
+    /// set, the operator that has no class. Changing it hands the cluster over, and restarts no member.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 40), extend("x-kubernetes-validations" = [{
+        "rule": "self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$')",
+        "message": "className is an operator's --class: use a-z, 0-9 and dashes, with no dash at either end",
+    }]))]
+    pub class_name: Option<String>,
+}
+
+impl EtcdCluster {
+    /// The class that the spec asks for. An empty name is none.
+    pub fn class(&self) -> Option<&str> {
+        self.spec.class_name.as_deref().filter(|class| !class.is_empty())
+    }
 }
 
 impl Default for EtcdClusterSpec {
@@ -118,6 +134,7 @@ impl Default for EtcdClusterSpec {
             maintenance_window: None,
             suspend: false,
             deletion_protection: false,
+            class_name: None,
         }
     }
 }

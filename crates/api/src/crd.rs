@@ -1,3 +1,5 @@
+mod gitops;
+
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
@@ -38,6 +40,7 @@ pub fn crds() -> [(&'static str, Value); 6] {
     ];
     all.map(|(plural, mut crd)| {
         tidy(&mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]);
+        gitops::prepare(&mut crd);
         (plural, crd)
     })
 }

@@ -7,6 +7,7 @@
 mod auth;
 mod cluster;
 mod crd;
+mod join;
 mod location;
 mod maintenance;
 mod member;
@@ -34,6 +35,7 @@ mod window;
 pub use auth::Auth;
 pub use cluster::{ClientService, EtcdCluster, EtcdClusterSpec, ExtraMetadata, ServiceType};
 pub use crd::crds;
+pub use join::{ForeignMember, Join, PasswordSecret};
 pub use location::{Azure, Gcs, Location, Pvc, S3, ServerSideEncryption, StoredSnapshot};
 pub use maintenance::{AutoDefrag, Maintenance};
 pub use member::{EtcdMember, EtcdMemberSpec, Overrides};

@@ -46,6 +46,9 @@ pub const READINESS_GATE: &str = "etcd-operator.rs/serving";
 /// The key of the record in its ConfigMap.
 pub const RECORD_KEY: &str = "record.json";
 
+/// The key of root's password in the Secret [`login_secret`].
+pub const PASSWORD_KEY: &str = "password";
+
 pub const CONTAINER: &str = "etcd";
 pub const DATA_MOUNT: &str = "/var/lib/etcd";
 pub const DATA_DIR: &str = "/var/lib/etcd/data";
@@ -75,6 +78,16 @@ pub fn serial(cluster: &str, member: &str) -> Option<u32> {
     digits.parse().ok().filter(|serial: &u32| serial.to_string() == digits)
 }
 
+/// The Lease of the operators of a class.
+pub fn lease(class: Option<&str>) -> String {
+    class.map_or_else(|| MANAGER.into(), |class| format!("{MANAGER}-{class}"))
+}
+
+/// The ConfigMap with the brakes of the operators of a class.
+pub fn brakes(class: Option<&str>) -> String {
+    class.map_or_else(|| BRAKES.into(), |class| format!("{BRAKES}-{class}"))
+}
+
 pub fn peer_service(cluster: &str) -> String {
     format!("{cluster}-peers")
 }
@@ -92,6 +105,11 @@ pub fn client_secret(cluster: &str) -> String {
 /// The key that signs login tokens.
 pub fn signing_key_secret(cluster: &str) -> String {
     format!("{cluster}-jwt")
+}
+
+/// The operator's copy of root's password, for data that came with authentication on.
+pub fn login_secret(cluster: &str) -> String {
+    format!("{cluster}-login")
 }
 
 /// An EtcdUser's credentials. No cluster's Secret has a name that ends in this way.

@@ -179,6 +179,8 @@ reasons! {
     OutsideMaintenanceWindow,
     /// As many clusters are rolling as the operator allows.
     AwaitingRollSlot,
+    /// As many clusters are replacing a failed member as the operator allows.
+    AwaitingHealSlot,
 
     // Trouble with the cluster as a whole.
     /// No member has any data left.
@@ -231,6 +233,26 @@ reasons! {
     RecoveryRefused => "recoveryrefused",
     /// No member's data can be read for a recovery.
     NoSurvivor => "nosurvivor",
+
+    // Moving a running etcd in.
+    /// The source is being checked, or members are joining it.
+    MovingIn,
+    /// The source's members are being taken out of etcd.
+    RetiringSource,
+    /// The EtcdCluster is deleted, and waits until its members have left the source's cluster.
+    MovingBack => "movingback",
+    /// No member of the source answers the operator.
+    SourceUnreachable => "sourceunreachable",
+    /// A member of the source is not a healthy voter, or the source has an alarm.
+    SourceUnhealthy => "sourceunhealthy",
+    /// The spec does not fit the source: its version, its quota, or a setting that must wait until that has retired.
+    SourceIncompatible => "sourceincompatible",
+    /// Members could not reach a peer URL of the source.
+    PeerUnreachable => "peerunreachable",
+    /// The source's peers and the members would not accept each other's certificates.
+    PeerTrustMissing => "peertrustmissing",
+    /// etcd has authentication on, and does not take the operator for root.
+    LoginRefused => "loginrefused",
 
     // Nodes and zones.
     /// The member's node is being drained, and a successor takes its place.

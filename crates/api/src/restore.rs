@@ -4,15 +4,22 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Location, StoredSnapshot};
+use crate::{Join, Location, PasswordSecret, StoredSnapshot};
 
 /// How the cluster gets its first data.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "!has(self.restore) || !has(self.join)",
+    "message": "a cluster either restores a snapshot or joins a running etcd: remove restore or join",
+}]))]
 pub struct Bootstrap {
     /// Starts from a snapshot.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restore: Option<Restore>,
+    /// Moves a running etcd in. It is read until the last of that one's members has retired.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub join: Option<Join>,
 }
 
 /// A snapshot to restore. Set snapshotName, or location and key.
@@ -39,6 +46,10 @@ pub struct Restore {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 253))]
     pub identity_secret: Option<String>,
+    /// For data that has authentication on, unless clients must show a certificate: the password of its user root. It is
+    /// copied to the Secret <cluster>-login.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub password_secret: Option<PasswordSecret>,
     /// Is added to the snapshot's revision, and all before the sum counts as compacted, so that watchers list again. It
     /// must exceed the number of writes since the snapshot.
     #[schemars(range(min = 1, max = 1_000_000_000_000_000i64))]
@@ -47,7 +58,14 @@ pub struct Restore {
 
 impl Default for Restore {
     fn default() -> Self {
-        Self { snapshot_name: None, location: None, key: None, identity_secret: None, bump_revision: Self::BUMP }
+        Self {
+            snapshot_name: None,
+            location: None,
+            key: None,
+            identity_secret: None,
+            password_secret: None,
+            bump_revision: Self::BUMP,
+        }
     }
 }
 

@@ -2,7 +2,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Medium, Requests, RestoredFrom, TlsStatus};
+use crate::{ForeignMember, Medium, Requests, RestoredFrom, TlsStatus};
 
 /// The types of the conditions.
 pub mod condition {
@@ -29,6 +29,9 @@ pub mod condition {
 pub struct EtcdClusterStatus {
     /// The generation of the spec that this status describes.
     pub observed_generation: Option<i64>,
+    /// The class of the operator that has taken the cluster. Absent for the operator with no class, and `<none>` while
+    /// the cluster passes from one to another.
+    pub class_name: Option<String>,
     /// The number of members, with those that are joining or leaving. 0 while parked.
     #[serde(default)]
     pub replicas: i32,
@@ -55,6 +58,9 @@ pub struct EtcdClusterStatus {
     pub auth_enabled: bool,
     /// The restore or recovery with which the present cluster ID began.
     pub restored_from: Option<RestoredFrom>,
+    /// The members of the etcd that is being moved in. They vote, and are not counted in replicas.
+    #[serde(default)]
+    pub foreign_members: Vec<ForeignMember>,
     /// The newest EtcdSnapshot of this cluster that succeeded.
     pub last_backup: Option<crate::LastBackup>,
     /// The latest heals, oldest first.

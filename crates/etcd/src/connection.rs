@@ -1,11 +1,11 @@
 //! The client port of one member, dialled at its address so that no DNS is needed.
 
-use std::{net::SocketAddr, time::Duration};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
 use etcd_client::{Certificate, Client, ConnectOptions, GetOptions, Identity, MemberAddOptions, TlsOptions};
 
-use crate::{ASK_DEADLINE, Alarm, alarm::alarm, versions::minor};
+use crate::{ASK_DEADLINE, Alarm, alarm::alarm, login::Login, versions::minor};
 
 pub(crate) const CHANGE_DEADLINE: Duration = Duration::from_secs(5);
 /// Enough to copy a database of 8 GiB at 5 MB a second.
@@ -41,7 +41,10 @@ pub struct Status {
 #[derive(Clone, Debug)]
 pub struct Listed {
     pub id: u64,
+    /// Empty until a member that was added has started.
+    pub name: String,
     pub peer_urls: Vec<String>,
+    pub client_urls: Vec<String>,
     pub started: bool,
     pub learner: bool,
 }
@@ -49,6 +52,7 @@ pub struct Listed {
 #[derive(Clone)]
 pub struct Connection {
     pub(crate) client: Client,
+    pub(crate) login: Arc<Login>,
     address: SocketAddr,
 }
 
@@ -67,7 +71,7 @@ impl Connection {
         }
         let url = format!("{}://{address}", if credentials.is_some() { "https" } else { "http" });
         let client = Client::connect([&url], Some(options)).await.with_context(|| format!("connecting to {url}"))?;
-        Ok(Self { client, address })
+        Ok(Self { client, login: Arc::default(), address })
     }
 
     pub(crate) async fn call<T>(
@@ -85,7 +89,8 @@ impl Connection {
     }
 
     pub async fn status(&self) -> Result<Status> {
-        let reply = self.call("asking for status", ASK_DEADLINE, self.client.maintenance_client().status()).await?;
+        let ask = || self.call("asking for status", ASK_DEADLINE, async { self.client.maintenance_client().status().await });
+        let reply = self.logged_in(ask).await?;
         let header = reply.header().context("a status with no header")?;
         Ok(Status {
             cluster_id: header.cluster_id(),
@@ -106,21 +111,24 @@ impl Connection {
     /// The members, as of a moment after this call began. etcd-client's own list is never linearizable, so a read on the
     /// same connection goes first. It fails on a learner, and without quorum.
     pub async fn members(&self) -> Result<Vec<Listed>> {
-        let read_then_list = async {
-            // etcd refuses a read during which any user or role changed, which says nothing about its health.
+        let read_then_list = || async {
+            // etcd refuses a read during which any user or role changed, which says nothing about its health. A
+            // token from before the change stays refused.
             while let Err(error) =
                 self.client.kv_client().get("health", Some(GetOptions::new().with_count_only())).await
             {
-                if !error.to_string().contains("revision of auth store is old") {
+                if self.login.has_password() || !error.to_string().contains("revision of auth store is old") {
                     return Err(error);
                 }
             }
             self.client.cluster_client().member_list().await
         };
-        let reply = self.call("listing members", ASK_DEADLINE, read_then_list).await?;
+        let reply = self.logged_in(|| self.call("listing members", ASK_DEADLINE, read_then_list())).await?;
         let listed = reply.members().iter().map(|member| Listed {
             id: member.id(),
+            name: member.name().into(),
             peer_urls: member.peer_urls().to_vec(),
+            client_urls: member.client_urls().to_vec(),
             // A founder has its name from the start. Client URLs are listed only once the member itself has run.
             started: !member.client_urls().is_empty(),
             learner: member.is_learner(),

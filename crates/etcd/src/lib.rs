@@ -5,6 +5,7 @@ mod auth;
 mod connection;
 mod inherited;
 mod keyspace;
+mod login;
 mod metrics_port;
 mod snapshot;
 mod versions;
@@ -13,6 +14,7 @@ pub use alarm::Alarm;
 pub use auth::Permission;
 pub use connection::{Connection, Credentials, Listed, Status, is_not_yet};
 pub use keyspace::KeyHash;
+pub use login::Lockout;
 pub use metrics_port::{Pulse, Vitals, metrics, pulse, reads_linearizably, replies_within, until_in_step, until_open};
 pub use snapshot::SnapshotStream;
 

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, net::IpAddr, time::Duration};
 
 use anyhow::Result;
-use api::Reason;
+use api::{Reason, names};
 use futures::future::join_all;
 use jiff::Timestamp;
 use k8s_openapi::api::{coordination::v1::Lease, core::v1::Pod};
@@ -44,8 +44,10 @@ pub struct Look {
 
 impl Look {
     pub async fn take(session: &Session, cluster: &str) -> Result<Self> {
+        let inventory = Inventory::read(&session.client, &session.namespace, cluster).await?;
+        let lease = names::lease(inventory.objects.cluster.class());
         let (mut look, operator) =
-            tokio::try_join!(Self::at_etcd(session, cluster), async { Ok(operator(session).await) })?;
+            tokio::try_join!(Self::at_etcd(session, inventory), async { Ok(operator(session, &lease).await) })?;
         match operator {
             Ok(operator) => look.operator = operator,
             Err(error) => look.warnings.push(format!("cannot tell whether the operator runs: {error:#}")),
@@ -53,8 +55,7 @@ impl Look {
         Ok(look)
     }
 
-    async fn at_etcd(session: &Session, cluster: &str) -> Result<Self> {
-        let inventory = Inventory::read(&session.client, &session.namespace, cluster).await?;
+    async fn at_etcd(session: &Session, inventory: Inventory) -> Result<Self> {
         let mut warnings = Vec::from_iter(inventory.unread.iter().map(|(_, error)| format!("{error:#}")));
         let (pods, problem) = (&session.api::<Pod>(), inventory.problem.clone());
         let running = inventory.objects.pods.iter().filter_map(|pod| Some((pod.name_any(), address(pod)?)));
@@ -111,12 +112,12 @@ fn address(pod: &Pod) -> Option<IpAddr> {
 }
 
 /// This machine's clock may be wrong, so a Lease that looks old is watched for a renewal.
-async fn operator(session: &Session) -> Result<Operator> {
+async fn operator(session: &Session, name: &str) -> Result<Operator> {
     let (leases, began) = (Api::<Lease>::default_namespaced(session.client.clone()), std::time::Instant::now());
     let what = format!("reading its Lease in namespace {} (see --operator-namespace)", session.operator_namespace());
     let mut first = None;
     loop {
-        let lease = call(&what, leases.get(survey::LEASE)).await?.spec.unwrap_or_default();
+        let lease = call(&what, leases.get(name)).await?.spec.unwrap_or_default();
         let is_held = lease.holder_identity.is_some_and(|holder| !holder.is_empty());
         let renewed = lease.renew_time.map(|time| time.0);
         let is_recent = renewed.is_some_and(|at| Timestamp::now().duration_since(at).unsigned_abs() < RENEWED_WITHIN);

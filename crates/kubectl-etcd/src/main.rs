@@ -7,6 +7,7 @@
 //!
 //! It decides nothing itself, and changes no cluster: the operator carries out every request, behind its gate.
 
+mod adopt;
 mod completion;
 mod ctl;
 mod doctor;
@@ -56,6 +57,8 @@ enum Verb {
     Snapshot(snapshot::Action),
     /// Rebuild a cluster that has lost its quorum, from a survivor or a snapshot. Writes may be lost
     Recover(Box<recover::Args>),
+    /// Move a running etcd in: check it, and make the EtcdCluster whose members join it
+    Adopt(Box<adopt::Args>),
     /// Run etcdctl in a member's Pod, which has the credentials
     Ctl(ctl::Args),
     /// Write a support bundle with no secret in it
@@ -94,6 +97,7 @@ async fn run(Cli { verb, flags }: Cli) -> Result<ExitCode> {
         Verb::Member(action) => member::run(&Session::open(flags).await?, action).await,
         Verb::Snapshot(action) => snapshot::run(flags, action).await,
         Verb::Recover(args) => recover::run(&Session::open(flags).await?, *args).await,
+        Verb::Adopt(args) => adopt::run(&Session::open(flags).await?, *args).await,
         Verb::Ctl(args) => ctl::run(&Session::open(flags).await?, args).await,
         Verb::Report(args) => report::run(&Session::open(flags).await?, args).await,
         Verb::Completion(args) => completion::run(&args),
@@ -114,6 +118,13 @@ mod tests {
             ("member restart demo-1 --dry-run",                      true),
             ("member move demo 1 --to node-2",                       true),
             ("ctl demo -n shop -- get -w json --prefix /",           true),
+            ("adopt demo --from old --dry-run",                      true),
+            ("adopt demo --endpoints http://a:2379,https://b",       true),
+            ("adopt demo --dry-run",                                 false),
+            ("adopt demo --endpoints a:2379",                        false),
+            ("adopt demo.1 --from old",                              false),
+            ("adopt demo --from old --replicas 0",                   false),
+            ("adopt demo --from old --etcd-version 3.6",             false),
             ("member move demo demo-1",                              false),
             ("member pause demo demo-1 --dry-run --wait",            false),
             ("status demo -o wide",                                  false),

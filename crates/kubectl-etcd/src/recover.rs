@@ -58,6 +58,9 @@ pub struct Args {
     /// The Secret with the age identity of an encrypted snapshot
     #[arg(long, requires = "source", conflicts_with = "member", value_name = "NAME", value_parser = session::name)]
     identity_secret: Option<String>,
+    /// For a snapshot with authentication on: the Secret whose key `password` holds that of root
+    #[arg(long, requires = "source", conflicts_with = "member", value_name = "NAME", value_parser = session::name)]
+    password_secret: Option<String>,
     /// Show the source and what may be lost, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -84,6 +87,7 @@ impl Args {
             location,
             key,
             identity_secret: self.identity_secret,
+            password_secret: self.password_secret.map(|name| api::PasswordSecret { name, key: names::PASSWORD_KEY.into() }),
             ..Restore::default()
         });
         let (cluster_name, member, force) = (self.cluster, self.member, self.force);

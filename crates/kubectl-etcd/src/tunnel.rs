@@ -1,6 +1,9 @@
 //! Local ports that lead to a member's, by way of the API server.
 
-use std::{net::Ipv4Addr, time::Duration};
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    time::Duration,
+};
 
 use anyhow::{Context, Result, anyhow};
 use api::names::{CLIENT_PORT, METRICS_PORT};
@@ -41,6 +44,23 @@ impl Tunnel {
         };
         let ports = Ports { client: local_end(CLIENT_PORT)?, metrics: local_end(METRICS_PORT)? };
         Ok(Self { ports, _serving: serving, _refusing: refusing })
+    }
+}
+
+/// A local port that leads to one port of any Pod. Dropping it closes the port.
+pub struct Forward {
+    pub address: SocketAddr,
+    _serving: JoinSet<()>,
+}
+
+impl Forward {
+    pub async fn open(pods: Api<Pod>, pod: &str, port: u16) -> Result<Self> {
+        // Later, a refusal by the API server would show only as a connection that has ended.
+        forward(&pods, pod, port).await?.abort();
+        let (listener, mut serving) = (TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?, JoinSet::new());
+        let address = listener.local_addr()?;
+        serving.spawn(serve(listener, pods, pod.into(), port));
+        Ok(Self { address, _serving: serving })
     }
 }
 

@@ -1,20 +1,21 @@
-//! The brakes that hold for every cluster: the stop, and the slots that cap how many roll at once.
+//! The brakes that hold for every cluster: the stop, and the slots that cap how many roll, or heal, at once.
 //!
-//! A cluster holds a slot for as long as its record says so, which is how the cap outlives the operator. This is only an
-//! index of those records, with the line of clusters that wait.
+//! A cluster holds a slot for as long as its record says so, which is how the caps outlive the operator. This is only an
+//! index of those records, with the lines of clusters that wait.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     time::{Duration, Instant},
 };
 
 use api::names;
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::ResourceExt;
 use parking_lot::Mutex;
 use plan::{
-    Hold, Record,
-    brakes::{Fleet, Slot},
+    Hold, Observation, Record,
+    brakes::{Fleet, Slot, heal_line::HealLine, heals},
 };
 use tracing::{info, warn};
 
@@ -33,21 +34,50 @@ struct State {
     holders: HashSet<Key>,
     /// Clusters whose record is being written to say that they hold a slot.
     promised: HashMap<Key, Instant>,
-    /// In the order of arrival, each with the time at which it last asked.
-    line: Vec<(Key, Instant)>,
+    line: Line,
+    heals: HealLine<Key>,
+}
+
+/// The clusters that wait to roll. Nothing looks past its front, so its length costs nothing.
+#[derive(Default)]
+struct Line {
+    arrivals: u64,
+    by_arrival: BTreeMap<u64, Key>,
+    /// Each one's number of arrival, and the time at which it last asked.
+    places: HashMap<Key, (u64, Instant)>,
+}
+
+impl Line {
+    fn stay(&mut self, key: &Key) {
+        let place = self.places.entry(key.clone()).or_insert_with(|| {
+            self.arrivals += 1;
+            self.by_arrival.insert(self.arrivals, key.clone());
+            (self.arrivals, Instant::now())
+        });
+        place.1 = Instant::now();
+    }
+
+    /// Returns whether it was in the line.
+    fn leave(&mut self, key: &Key) -> bool {
+        self.places.remove(key).and_then(|(number, _)| self.by_arrival.remove(&number)).is_some()
+    }
+
+    fn front(&self, count: usize) -> impl Iterator<Item = &Key> {
+        let is_there = |key: &&Key| self.places.get(*key).is_some_and(|(_, at)| at.elapsed() < FORGOTTEN_AFTER);
+        self.by_arrival.values().filter(is_there).take(count)
+    }
 }
 
 impl State {
     fn free(&mut self) -> usize {
         self.promised.retain(|_, at| at.elapsed() < FORGOTTEN_AFTER);
-        self.line.retain(|(_, at)| at.elapsed() < FORGOTTEN_AFTER);
         self.fleet.cap.unwrap_or(usize::MAX).saturating_sub(self.holders.len() + self.promised.len())
     }
 
     fn slot(&mut self, key: &Key) -> Slot {
         let Some(cap) = self.fleet.cap else { return Slot::Unlimited };
         let free = self.free();
-        let ahead = self.line.iter().take(free).take_while(|(it, _)| it != key).count();
+        let ahead = self.line.front(free).take_while(|it| *it != key).count();
         if ahead < free || self.holders.contains(key) || self.promised.contains_key(key) {
             Slot::Free
         } else {
@@ -55,9 +85,10 @@ impl State {
         }
     }
 
+    /// With no cap nobody waits for a turn, and whoever is still in the line is woken by the change of the brakes.
     fn next_in_line(&mut self) -> Vec<Key> {
-        let free = self.free();
-        self.line.iter().take(free).map(|(key, _)| key.clone()).collect()
+        let free = if self.fleet.cap.is_some() { self.free() } else { 0 };
+        self.line.front(free).cloned().collect()
     }
 }
 
@@ -74,7 +105,11 @@ impl FleetBrakes {
         }
         match fleet.stop {
             Some(stop) => warn!("taking no disruptive step: {}", stop.message),
-            None => info!(max_concurrent_rolls = fleet.cap, "disruptive steps are allowed"),
+            None => info!(
+                max_concurrent_rolls = fleet.cap,
+                max_concurrent_heals = fleet.heal_cap,
+                "disruptive steps are allowed"
+            ),
         }
         true
     }
@@ -88,15 +123,33 @@ impl FleetBrakes {
     /// Follows the record of a cluster, or with `None` its going. Returns the clusters whose turn that makes it.
     pub fn follow(&self, key: &Key, record: Option<&ConfigMap>) -> Vec<Key> {
         let text = record.and_then(|map| map.data.as_ref()?.get(names::RECORD_KEY));
-        let record = text.and_then(|text| Record::from_json(text).ok());
-        self.set_holding(key, record.is_some_and(|record| record.rolling_since.is_some() && !record.retired))
+        let record = text.and_then(|text| Record::from_json(text).ok()).filter(|record| !record.retired);
+        // So a new operator counts the heals that are under way before it has looked at any cluster.
+        match record.as_ref().map(heals::under_way) {
+            Some(Some(need)) => self.0.lock().heals.tell(key, need, Timestamp::now()),
+            Some(None) => {}
+            None => self.0.lock().heals.forget(key),
+        }
+        self.set_holding(key, record.is_some_and(|record| record.rolling_since.is_some()))
+    }
+
+    /// Tells the line what the cluster needs as `seen`, and returns whether it may begin a heal.
+    pub fn heal_slot(&self, key: &Key, seen: &Observation) -> Slot {
+        let (need, mut state) = (heals::need(seen), self.0.lock());
+        let cap = state.fleet.heal_cap;
+        state.heals.ask(key, need, cap, seen.now)
+    }
+
+    /// How many clusters hold a slot for a heal, and how many wait for one.
+    pub fn heals(&self) -> (usize, usize) {
+        self.0.lock().heals.count(Timestamp::now())
     }
 
     fn set_holding(&self, key: &Key, holds: bool) -> Vec<Key> {
         let mut state = self.0.lock();
         if holds {
             state.promised.remove(key);
-            state.line.retain(|(it, _)| it != key);
+            state.line.leave(key);
             state.holders.insert(key.clone());
         } else if state.holders.remove(key) {
             return state.next_in_line();
@@ -108,14 +161,10 @@ impl FleetBrakes {
     pub fn set_waiting(&self, key: &Key, waits: bool) -> Vec<Key> {
         let mut state = self.0.lock();
         let waits = waits && !state.holders.contains(key) && !state.promised.contains_key(key);
-        match (state.line.iter().position(|(it, _)| it == key), waits) {
-            (Some(place), true) => state.line[place].1 = Instant::now(),
-            (None, true) => state.line.push((key.clone(), Instant::now())),
-            (Some(place), false) => {
-                state.line.remove(place);
-                return state.next_in_line();
-            }
-            (None, false) => {}
+        if waits {
+            state.line.stay(key);
+        } else if state.line.leave(key) {
+            return state.next_in_line();
         }
         Vec::new()
     }
@@ -125,7 +174,7 @@ impl FleetBrakes {
         let mut state = self.0.lock();
         let is_granted = !matches!(state.slot(key), Slot::AllTaken(_));
         if is_granted && !state.holders.contains(key) {
-            state.line.retain(|(it, _)| it != key);
+            state.line.leave(key);
             state.promised.insert(key.clone(), Instant::now());
         }
         is_granted

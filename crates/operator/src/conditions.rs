@@ -1,5 +1,7 @@
 //! Conditions, and writing a status only when it has changed.
 
+pub mod stalled;
+
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use plan::report::Verdict;
@@ -27,7 +29,7 @@ pub fn build<const N: usize>(
                 .map_or_else(|| time(Timestamp::now()), |old| old.last_transition_time.clone()),
         }
     });
-    conditions.into()
+    stalled::by_reason(before, conditions.into())
 }
 
 /// Whole seconds, as the API server keeps them, so that a status read back equals the one written.

@@ -7,13 +7,16 @@ use kube::{Client, ResourceExt};
 use parking_lot::Mutex;
 use plan::Clocks;
 use tokio::task::JoinSet;
+use tracing::Instrument;
 
 use crate::{
     access,
     events::Events,
     kubernetes::Kubernetes,
+    logs::Subject,
     maintenance::Chores,
     member::{defrag::Defrags, template::Templates},
+    metrics::{Metrics, Tally},
     pki::Keyring,
     probe::{Detour, Prober},
     refusals::Refusals,
@@ -31,6 +34,7 @@ pub struct Context {
     pub named_secrets: NamedSecrets,
     pub waker: Arc<Waker>,
     pub events: Events,
+    pub metrics: Arc<Metrics>,
     /// Present in a survey, which asks etcd from outside, and only when it is told to.
     pub detour: Option<Arc<Detour>>,
     memories: Mutex<HashMap<Key, Arc<Memory>>>,
@@ -47,6 +51,7 @@ pub struct Memory {
     pub chores: Chores,
     pub access: Mutex<access::Known>,
     pub keyring: Keyring,
+    pub tally: Tally,
     /// Dropping this ends the prober's task.
     _probing: JoinSet<()>,
 }
@@ -62,9 +67,15 @@ impl Context {
             settings,
             caches,
             waker,
+            metrics: Arc::default(),
             detour: None,
             memories: Mutex::default(),
         }
+    }
+
+    /// The cluster's memory, if it has been looked at.
+    pub fn recall(&self, cluster: &EtcdCluster) -> Option<Arc<Memory>> {
+        self.memories.lock().get(&Key::of_cluster(cluster)).filter(|memory| memory.uid == cluster.metadata.uid).cloned()
     }
 
     /// The cluster's memory, and with it a running prober.
@@ -79,12 +90,13 @@ impl Context {
         let (context, gone, probing) = (Arc::downgrade(self), key.clone(), prober.clone());
         let mut task = JoinSet::new();
         if self.detour.is_none() {
-            task.spawn(async move {
+            let probe = async move {
                 probing.run().await;
                 if let Some(context) = context.upgrade() {
                     context.memories.lock().remove(&gone);
                 }
-            });
+            };
+            task.spawn(probe.instrument(cluster.span()));
         }
         let memory = Memory {
             uid: cluster.uid(),
@@ -96,6 +108,7 @@ impl Context {
             chores: Chores::default(),
             access: Mutex::default(),
             keyring: Keyring::default(),
+            tally: Tally::default(),
             _probing: task,
         };
         memories.entry(key).insert_entry(Arc::new(memory)).get().clone()

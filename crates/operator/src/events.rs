@@ -7,7 +7,7 @@ use kube::{
     runtime::events::{Event, EventType, Recorder, Reporter},
 };
 use plan::Note;
-use tracing::{debug, info, warn};
+use tracing::{Instrument, debug, info, warn};
 
 /// The API server's limits, in bytes.
 const MOST_NOTE: usize = 1024;
@@ -67,13 +67,14 @@ impl Events {
             secondary: None,
         };
         let recorder = self.0.clone();
-        tokio::spawn(async move {
+        let publishing = async move {
             for regarding in member.iter().chain([&object]) {
                 if let Err(error) = recorder.publish(&event, regarding).await {
                     debug!("could not publish an Event: {error}");
                 }
                 event.secondary = member.clone();
             }
-        });
+        };
+        tokio::spawn(publishing.in_current_span());
     }
 }

@@ -9,34 +9,41 @@ use std::{
 };
 
 use anyhow::Result;
+use api::names;
 use jiff::Timestamp;
 use k8s_openapi::{api::coordination::v1::Lease, apimachinery::pkg::apis::meta::v1::MicroTime};
 use kube::{Api, Client, api::PostParams};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tracing::warn;
 
-pub const NAME: &str = "etcd-operator";
+/// The Lease of the operator that has no class.
+pub const NAME: &str = names::MANAGER;
 const LEASE_SECONDS: u8 = 15;
 /// The leader stands down well before anyone else may take over.
 const RENEW_WITHIN: Duration = Duration::from_secs(10);
 const RENEW_EVERY: Duration = Duration::from_secs(2);
-const TRY_EVERY: Duration = Duration::from_secs(1);
+/// With the time that a leader takes to stop, this keeps a handover under two seconds.
+const TRY_EVERY: Duration = Duration::from_millis(500);
 const CALL_DEADLINE: Duration = Duration::from_secs(4);
 
 pub struct Election {
     leases: Api<Lease>,
+    name: String,
     identity: String,
+    /// The Lease as our last write left it, so that a renewal needs no read.
+    written: Option<Lease>,
     /// The Lease's version, and when we first saw it. Expiry is judged by our own clock, not the holder's.
     last_change: Option<(Option<String>, Instant)>,
     reached_api: Arc<AtomicBool>,
 }
 
 impl Election {
-    pub fn new(client: Client, namespace: Option<&str>, reached_api: Arc<AtomicBool>) -> Self {
+    pub fn new(client: Client, namespace: Option<&str>, class: Option<&str>, reached_api: Arc<AtomicBool>) -> Self {
         let namespace = namespace.unwrap_or(client.default_namespace()).to_owned();
         // A Pod runs one operator at a time, so one that restarts may take its own lease back at once.
         let identity = std::env::var("POD_NAME").unwrap_or_else(|_| format!("{NAME}-{:08x}", fastrand::u32(..)));
-        Self { leases: Api::namespaced(client, &namespace), identity, last_change: None, reached_api }
+        let (leases, name) = (Api::namespaced(client, &namespace), names::lease(class));
+        Self { leases, name, identity, written: None, last_change: None, reached_api }
     }
 
     /// Returns once we lead.
@@ -62,7 +69,7 @@ impl Election {
         loop {
             let renewal = async {
                 sleep(RENEW_EVERY).await;
-                (Instant::now(), self.try_lead().await)
+                (Instant::now(), self.renew().await)
             };
             match timeout_at(deadline, renewal).await {
                 Ok((began, Ok(true))) => deadline = began + RENEW_WITHIN,
@@ -75,9 +82,9 @@ impl Election {
     /// Lets a standby take over without waiting for the lease to run out.
     pub async fn resign(&self) {
         let release = async {
-            let mut lease = self.leases.get(NAME).await?;
+            let mut lease = self.leases.get(&self.name).await?;
             if lease.spec.get_or_insert_default().holder_identity.take().as_ref() == Some(&self.identity) {
-                self.leases.replace(NAME, &PostParams::default(), &lease).await?;
+                self.leases.replace(&self.name, &PostParams::default(), &lease).await?;
             }
             anyhow::Ok(())
         };
@@ -86,8 +93,21 @@ impl Election {
         }
     }
 
+    /// The write is conditional on the Lease's version, so it fails if anyone else has written since.
+    async fn renew(&mut self) -> Result<bool> {
+        if let Some(mut lease) = self.written.take() {
+            lease.spec.get_or_insert_default().renew_time = Some(MicroTime(Timestamp::now()));
+            let params = PostParams::default();
+            if let Ok(lease) = timeout(CALL_DEADLINE, self.leases.replace(&self.name, &params, &lease)).await? {
+                self.written = Some(lease);
+                return Ok(true);
+            }
+        }
+        self.try_lead().await
+    }
+
     async fn try_lead(&mut self) -> Result<bool> {
-        let found = timeout(CALL_DEADLINE, self.leases.get_opt(NAME)).await??;
+        let found = timeout(CALL_DEADLINE, self.leases.get_opt(&self.name)).await??;
         self.reached_api.store(true, Ordering::Relaxed);
         let exists = found.is_some();
         let mut lease = found.unwrap_or_default();
@@ -108,16 +128,16 @@ impl Election {
         }
         spec.renew_time = now;
         spec.lease_duration_seconds = Some(LEASE_SECONDS.into());
-        lease.metadata.name = Some(NAME.into());
+        lease.metadata.name = Some(self.name.clone());
         let params = PostParams::default();
         let write = async {
             if exists {
-                self.leases.replace(NAME, &params, &lease).await
+                self.leases.replace(&self.name, &params, &lease).await
             } else {
                 self.leases.create(&params, &lease).await
             }
         };
-        timeout(CALL_DEADLINE, write).await??;
+        self.written = Some(timeout(CALL_DEADLINE, write).await??);
         Ok(true)
     }
 }

@@ -9,13 +9,17 @@ mod brakes;
 mod cluster;
 mod conditions;
 mod context;
+mod controllers;
 mod events;
 mod health;
 mod kubernetes;
 mod leader;
+mod logs;
 mod look;
 mod maintenance;
+mod manifests;
 mod member;
+mod metrics;
 mod own_image;
 mod owned;
 mod pki;
@@ -28,11 +32,10 @@ mod settings;
 pub mod survey;
 mod watch;
 
-use std::{io::IsTerminal, path::PathBuf};
+use std::{num::NonZero, path::PathBuf};
 
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
-use tracing_subscriber::EnvFilter;
 
 /// Forms, scales and heals etcd clusters. With no command, runs against the current kubeconfig, or in its own cluster.
 #[derive(Parser)]
@@ -52,6 +55,8 @@ enum Command {
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
     },
+    /// Prints all that runs the operator in Kubernetes, the CustomResourceDefinitions included.
+    Manifests(manifests::Args),
     /// What the Pods that write and read snapshots run.
     #[command(subcommand, hide = true)]
     Snapshot(backup::job::Command),
@@ -64,18 +69,22 @@ pub fn main() -> Result<()> {
     let cli = Cli::parse();
     match cli.command {
         Some(Command::Crds { out }) => return write_crds(out),
+        Some(Command::Manifests(args)) => return manifests::print(&args),
         Some(Command::Snapshot(command)) => return backup::job::run(command),
         Some(Command::Restore(args)) => return recovery::init::run(args),
         None => {}
     }
-    let filter =
-        EnvFilter::try_from_default_env().unwrap_or_else(|_| "info,kube_runtime=warn,kube_client=error".into());
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_target(false)
-        .with_ansi(std::io::stdout().is_terminal())
-        .init();
-    tokio::runtime::Runtime::new()?.block_on(run::run(cli.settings))
+    logs::start(cli.settings.log_format);
+    // Each thread has its own malloc arena, so one for each core of a large node would only cost memory.
+    let threads = std::thread::available_parallelism().map_or(0, NonZero::get).clamp(2, 4);
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    let outcome = runtime.block_on(run::run(cli.settings));
+    // Printed by `main`, the reason would be the one line that is not in the log's format.
+    if let Err(error) = outcome {
+        tracing::error!("{error:#}");
+        std::process::exit(1);
+    }
+    Ok(())
 }
 
 fn write_crds(out: Option<PathBuf>) -> Result<()> {

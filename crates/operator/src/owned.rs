@@ -3,6 +3,8 @@
 //! An object is made by a plain create, which cannot overwrite one that has the same name, and changed by a patch of
 //! only what differs, which leaves alone what admission or other controllers added.
 
+mod pruning;
+
 use std::collections::BTreeMap;
 
 use api::{EtcdCluster, ExtraMetadata, Reason, names};
@@ -76,6 +78,7 @@ pub fn metadata(cluster: &EtcdCluster, name: &str, extra: &ExtraMetadata, owners
             json!({"labels": Vec::from_iter(extra.labels.keys()), "annotations": Vec::from_iter(annotations.keys())});
         annotations.insert(EXTRA_KEYS.into(), keys.to_string());
     }
+    annotations.extend(pruning::guard(&owners));
     ObjectMeta {
         name: Some(name.into()),
         labels: Some(labels),

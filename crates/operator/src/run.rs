@@ -6,21 +6,30 @@ use std::{
 };
 
 use anyhow::{Context as _, Result};
-use futures::{FutureExt, StreamExt, future::Shared, stream};
+use futures::FutureExt;
 use kube::{
     Client,
-    runtime::{Controller, controller::Action},
+    client::{Body, ClientBuilder},
 };
 use tokio::signal::unix::{SignalKind, signal};
+use tower::util::MapRequestLayer;
 use tracing::{info, warn};
 
 use crate::{
-    access, backup, cluster, context::Context, health, kubernetes::Failure, leader::Election, member, recovery,
-    settings::Settings, watch,
+    access, backup, cluster,
+    context::Context,
+    controllers::{Controllers, Stop},
+    health,
+    leader::Election,
+    member,
+    metrics::Metrics,
+    recovery,
+    settings::Settings,
+    watch,
 };
 
-/// Steps are safe to be killed in, so those under way get only this long.
-const DRAIN: Duration = Duration::from_secs(3);
+/// Steps are safe to be killed in, so those under way get only this long, and a standby soon takes over.
+const DRAIN: Duration = Duration::from_millis(750);
 
 pub async fn run(settings: Settings) -> Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
@@ -28,12 +37,10 @@ pub async fn run(settings: Settings) -> Result<()> {
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
     };
     let stop = stop.boxed().shared();
-    let mut config = kube::Config::infer().await.context("finding a kubeconfig or a service account")?;
-    // A step that is sent again later would rest on an old look.
-    config.default_retry = false;
-    let client = Client::try_from(config)?;
+    let metrics = Arc::new(Metrics::default());
+    let client = connect(&metrics).await?;
     let ready = Arc::new(AtomicBool::new(false));
-    tokio::spawn(health::serve(settings.health_address, ready.clone()));
+    tokio::spawn(health::serve(settings.health_address, ready.clone(), metrics.clone()));
 
     let mut election = Election::new(client.clone(), settings.lease_namespace.as_deref(), ready);
     loop {
@@ -43,7 +50,7 @@ pub async fn run(settings: Settings) -> Result<()> {
         }
         tokio::select! {
             () = election.hold() => warn!("lost the lease; standing by"),
-            () = lead(client.clone(), settings.clone(), stop.clone()) => break,
+            () = lead(client.clone(), settings.clone(), &metrics, stop.clone()) => break,
         }
     }
     election.resign().await;
@@ -51,8 +58,20 @@ pub async fn run(settings: Settings) -> Result<()> {
     Ok(())
 }
 
+async fn connect(metrics: &Metrics) -> Result<Client> {
+    let mut config = kube::Config::infer().await.context("finding a kubeconfig or a service account")?;
+    // A step that is sent again later would rest on an old look.
+    config.default_retry = false;
+    let totals = metrics.totals.clone();
+    let counting = MapRequestLayer::new(move |request: hyper::Request<Body>| {
+        totals.requested(&request);
+        request
+    });
+    Ok(ClientBuilder::try_from(config)?.with_layer(&counting).build())
+}
+
 /// Runs until `stop`. Dropping it ends every watch, prober and reconcile at once.
-async fn lead(client: Client, settings: Settings, stop: Shared<futures::future::BoxFuture<'static, ()>>) {
+async fn lead(client: Client, settings: Settings, metrics: &Arc<Metrics>, stop: Stop) {
     let namespace = settings.lease_namespace.clone().unwrap_or_else(|| client.default_namespace().into());
     info!("the brakes are in ConfigMap {namespace}/{}", api::names::BRAKES);
     let watch::Watches {
@@ -67,56 +86,21 @@ async fn lead(client: Client, settings: Settings, stop: Shared<futures::future::
         recoveries,
         tasks: _watching,
     } = watch::start(&client, &namespace);
-    let context = Arc::new(Context::new(client, settings, caches, waker));
+    let mut context = Context::new(client, settings, caches.clone(), waker);
+    context.metrics = metrics.clone();
+    let all = Controllers { context: Arc::new(context), stop: stop.clone() };
     let work = async {
-        tokio::select! { () = context.caches.filled() => {}, () = stop.clone() => return }
-        let clusters = Controller::for_stream(stream::pending(), context.caches.clusters.store())
-            .reconcile_on(clusters)
-            .graceful_shutdown_on(stop.clone())
-            .run(cluster::reconcile, retry, context.clone());
-        let members = Controller::for_stream(stream::pending(), context.caches.members.store())
-            .reconcile_on(members)
-            .graceful_shutdown_on(stop.clone())
-            .run(member::reconcile, retry, context.clone());
-        let access = Controller::for_stream(stream::pending(), context.caches.clusters.store())
-            .reconcile_on(access)
-            .graceful_shutdown_on(stop.clone())
-            .run(access::reconcile, retry, context.clone());
-        let users = Controller::for_stream(stream::pending(), context.caches.users.store())
-            .reconcile_on(users)
-            .graceful_shutdown_on(stop.clone())
-            .run(access::user::reconcile, retry, context.clone());
-        let snapshots = Controller::for_stream(stream::pending(), context.caches.snapshots.store())
-            .reconcile_on(snapshots)
-            .graceful_shutdown_on(stop.clone())
-            .run(backup::snapshot::reconcile, retry, context.clone());
-        let schedules = Controller::for_stream(stream::pending(), context.caches.schedules.store())
-            .reconcile_on(schedules)
-            .graceful_shutdown_on(stop.clone())
-            .run(backup::schedule::reconcile, retry, context.clone());
-        let recoveries = Controller::for_stream(stream::pending(), context.caches.recoveries.store())
-            .reconcile_on(recoveries)
-            .graceful_shutdown_on(stop.clone())
-            .run(recovery::status::reconcile, retry, context.clone());
+        tokio::select! { () = caches.filled() => {}, () = stop.clone() => return }
+        let _leading = metrics.lead(&all.context);
         tokio::join!(
-            recoveries.count(),
-            clusters.count(),
-            members.count(),
-            access.count(),
-            users.count(),
-            snapshots.count(),
-            schedules.count()
+            all.run("cluster", caches.clusters.store(), clusters, cluster::reconcile),
+            all.run("member", caches.members.store(), members, member::reconcile),
+            all.run("access", caches.clusters.store(), access, access::reconcile),
+            all.run("user", caches.users.store(), users, access::user::reconcile),
+            all.run("snapshot", caches.snapshots.store(), snapshots, backup::snapshot::reconcile),
+            all.run("schedule", caches.schedules.store(), schedules, backup::schedule::reconcile),
+            all.run("recovery", caches.recoveries.store(), recoveries, recovery::status::reconcile),
         );
     };
     tokio::select! { () = work => {}, () = stop.clone().then(|()| tokio::time::sleep(DRAIN)) => {} }
-}
-
-fn retry<K: kube::ResourceExt>(object: Arc<K>, failure: &Failure, _: Arc<Context>) -> Action {
-    match failure {
-        Failure::Stale => Action::requeue(Duration::from_millis(200)),
-        failure => {
-            warn!(namespace = object.namespace(), name = object.name_any(), "{failure}");
-            Action::requeue(Duration::from_secs(1))
-        }
-    }
 }

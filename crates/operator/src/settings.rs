@@ -21,12 +21,15 @@ pub struct Settings {
     /// The cluster's DNS domain, for the full names in certificates. Unless set, it is read from /etc/resolv.conf.
     #[arg(long, env = "ETCD_OPERATOR_CLUSTER_DOMAIN")]
     pub cluster_domain: Option<String>,
-    /// Where /healthz and /readyz are served. Unless set, port 8081 of every address.
+    /// Where /healthz, /readyz and /metrics are served. Unless set, port 8081 of every address.
     #[arg(long, env = "ETCD_OPERATOR_HEALTH_ADDRESS")]
     pub health_address: Option<SocketAddr>,
     /// The namespace of the Lease that elects the one active operator, and of the ConfigMap with its brakes. Unless set, the operator's own.
     #[arg(long, env = "ETCD_OPERATOR_LEASE_NAMESPACE")]
     pub lease_namespace: Option<String>,
+    /// How log lines are written. RUST_LOG sets their level.
+    #[arg(long, env = "ETCD_OPERATOR_LOG_FORMAT", value_name = "FORMAT", value_enum, default_value = "text")]
+    pub log_format: crate::logs::Format,
 }
 
 fn repository(text: &str) -> Result<String, String> {

@@ -13,7 +13,23 @@ pub fn min_available(seen: &Observation) -> usize {
     }
     let in_record = seen.record.active().filter(|entry| entry.stage != Stage::Joiner).count();
     let mut claimed = seen.record.claims.iter().filter_map(|claim| seen.member(&claim.member));
-    majority(in_record.max(seen.voters())) + usize::from(claimed.any(|member| !gate::may_pass(seen, member)))
+    let voters = (in_record + foreign_voters(seen)).max(seen.voters());
+    share(seen, voters) + usize::from(claimed.any(|member| !gate::may_pass(seen, member)))
+}
+
+fn foreign_voters(seen: &Observation) -> usize {
+    match &seen.record.moving_in {
+        Some(under_way) if seen.membership.is_none() => under_way.members.len(),
+        _ => seen.foreign_voters().count(),
+    }
+}
+
+/// How many of our Pods a majority of `voters` takes. The budget cannot see the source's Pods, whose own is trusted to
+/// keep a majority of those and no more.
+pub(crate) fn share(seen: &Observation, voters: usize) -> usize {
+    let foreign = foreign_voters(seen);
+    let reliable = seen.healthy_foreign_voters().count().min(majority(foreign));
+    majority(voters).saturating_sub(reliable).max(majority(voters.saturating_sub(foreign)))
 }
 
 /// Whether the budget's status is of a spec that asks for enough. Kubernetes evicts a Pod that is not ready without

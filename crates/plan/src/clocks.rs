@@ -9,7 +9,7 @@ use std::{collections::BTreeMap, time::Duration};
 use api::Reason;
 use jiff::Timestamp;
 
-use crate::{ClusterId, Container, Member, Observation, Stage, maintenance::Onsets, recovery};
+use crate::{ClusterId, Container, Member, MemberId, Observation, Stage, maintenance::Onsets, recovery};
 
 #[derive(Clone, Debug, Default)]
 pub struct Clocks {
@@ -21,6 +21,8 @@ pub struct Clocks {
     furthest: (Option<ClusterId>, Option<u64>),
     choice_since: Option<Timestamp>,
     onsets: Onsets,
+    /// Of the foreign members.
+    ailing_since: BTreeMap<MemberId, Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -64,6 +66,9 @@ impl<S: PartialEq> Stopwatches<S> {
 
 impl Clocks {
     pub(crate) fn time_progress(&mut self, seen: &mut Observation) {
+        let ailing = seen.foreign_members().filter(|it| seen.has_healthy_majority() && !seen.is_healthy_foreign(it));
+        self.ailing_since = ailing.map(|it| (it.id, self.ailing_since.get(&it.id).map_or(seen.now, |at| *at))).collect();
+        seen.ailing_since = self.ailing_since.clone();
         self.stalled.advance(seen, progress, |ages| &mut ages.stalled);
         self.onsets.advance(seen);
         seen.onsets = self.onsets;
@@ -101,6 +106,7 @@ fn progress(seen: &Observation, member: &Member) -> Option<(bool, u64)> {
     let is_learner = seen.listed(member).is_some_and(|listed| listed.learner);
     let is_held = member.live_pod().is_some_and(|pod| pod.container == Container::Held && pod.published);
     let is_pending = entry.stage == Stage::Joiner && member.pod.is_some() && !is_held;
-    let is_busy = seen.is_healthy(member) || member.vitals().is_some_and(|vitals| vitals.receiving_snapshot);
+    let is_busy = seen.is_healthy(member)
+        || member.vitals().is_some_and(|vitals| vitals.receiving_snapshot || (vitals.takes_no_login && vitals.in_step));
     ((is_learner || is_pending) && !is_busy).then(|| (is_learner, member.applied().unwrap_or(0)))
 }

@@ -180,6 +180,8 @@ fn while_running(seen: &Observation, member: &Member, pod: &Pod) -> Finding {
             return None;
         }
         (Reason::Isolated, "it has no leader, though the others have quorum")
+    } else if member.vitals().is_some_and(|vitals| vitals.takes_no_login) {
+        return None;
     } else if member.status().is_none() && pod.probe_passes() {
         (Reason::EtcdUnreachable, "the kubelet finds it ready, but the operator gets no answer from it")
     } else if member.answers() {

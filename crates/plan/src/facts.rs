@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use crate::{
     ClusterId, DefragOutcome, MemberId, PeerUrls, Record, Ticket,
     brakes::Brakes,
+    foreign,
     last_words::Words,
     maintenance::{Alarm, Upkeep},
     placement, recovery,
@@ -22,6 +23,8 @@ pub struct Facts {
     pub members: Vec<Member>,
     pub budget: Option<Budget>,
     pub upkeep: Upkeep,
+    /// What the etcd that is being moved in said to the latest probe.
+    pub source: foreign::Sounding,
 }
 
 /// What the EtcdCluster asks for.
@@ -48,6 +51,10 @@ pub struct Wish {
     pub suspend: bool,
     /// The snapshot to found the cluster on.
     pub restore: Option<Restore>,
+    /// The running etcd to move in.
+    pub join: Option<foreign::Terms>,
+    /// The EtcdCluster is being deleted.
+    pub deleting: bool,
     /// The EtcdRecoveries that have not finished, oldest first, without the dry runs.
     pub recoveries: Vec<recovery::Request>,
     pub brakes: Brakes,
@@ -57,6 +64,8 @@ pub struct Wish {
     pub founding_digest: String,
     /// The cluster ID in the status. It can only ever stop a formation.
     pub reported_cluster_id: Option<ClusterId>,
+    /// The status has foreign members. It can only ever spare those, while the record is lost.
+    pub reports_foreign_members: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -265,8 +274,10 @@ pub struct Vitals {
     pub applied: u64,
     pub defragmenting: bool,
     pub receiving_snapshot: bool,
-    /// It just served a linearizable read on this port. Asked only of a learner that has just started.
+    /// It just served a linearizable read on this port. Asked only of a learner that has just started, or takes no login.
     pub in_step: bool,
+    /// Its client port is open, and tells nothing without a login, which a learner does not take.
+    pub takes_no_login: bool,
 }
 
 /// A member in etcd's own list.

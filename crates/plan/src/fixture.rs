@@ -71,14 +71,17 @@ pub fn unformed(replicas: usize) -> Cluster {
         spreading: Spreading { enabled: true, after: Duration::from_secs(60), by_zone: true },
         suspend: false,
         restore: None,
+        join: None,
+        deleting: false,
         recoveries: Vec::new(),
         brakes: Brakes::default(),
         peer_urls: PeerUrls { tls: true, domain: "demo-peers.shop.svc".into() },
         founding_digest: "first".into(),
         reported_cluster_id: None,
+        reports_foreign_members: false,
     };
     Cluster {
-        facts: Facts { now, wish, record: None, members: Vec::new(), budget: None, upkeep: Default::default() },
+        facts: Facts { now, wish, record: None, members: Vec::new(), budget: None, upkeep: Default::default(), source: Default::default() },
         listed: Vec::new(),
         id: CLUSTER_ID,
         leader: id("demo-0"),

@@ -1,7 +1,8 @@
 //! The quorum gate. Every addition, promotion, removal, restart and deletion of data needs a [`Permit`], and only this
 //! file can make one.
 //!
-//! V is the voters that etcd lists after a linearizable read, and H those of them that are healthy. The gate reads
+//! V is the voters that etcd lists after a linearizable read, and H those of them that are healthy. Both include
+//! the foreign members of an etcd that is being moved in. The gate reads
 //! etcd's own answers and never a status field, which lags. A shell acts only on a permit from a fresh look.
 
 use std::time::Duration;
@@ -9,7 +10,7 @@ use std::time::Duration;
 use api::{Medium, Reason};
 
 use crate::{
-    Container, Hold, Listed, Member, MemberId, Observation, Stage, Verb, maintenance::hashes, majority,
+    Container, Hold, Listed, Member, MemberId, Observation, Stage, Verb, budget, maintenance::hashes, majority,
     upgrade::protocol,
 };
 
@@ -47,7 +48,7 @@ pub struct Promote {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Remove {
-    /// The member's name or, for an orphan, its ID.
+    /// The member's name or, for an orphan or a foreign member, its ID.
     pub member: String,
     pub id: MemberId,
 }
@@ -79,14 +80,14 @@ struct Count {
 
 /// Counts the voters. Nothing at all passes unless H is a majority of V.
 fn count(seen: &Observation, target: &str) -> Result<Count, Hold> {
-    let (voters, healthy) = (seen.voters(), seen.healthy_voters().count());
+    let (voters, healthy) = (seen.voters(), seen.healthy_count());
     if seen.is_blind() {
         return Err(Hold::new(Reason::EtcdUnreachable, "the operator cannot reach etcd"));
     }
     if !seen.record.is_formed() || healthy < majority(voters) {
         return Err(Hold::new(Reason::QuorumLost, "no majority of the voters is healthy"));
     }
-    Ok(Count { voters, healthy, others: seen.healthy_voters().filter(|member| member.name != target).count() })
+    Ok(Count { voters, healthy, others: healthy - seen.healthy_voters().filter(|member| member.name == target).count() })
 }
 
 fn needs_majority(healthy: usize, voters: usize) -> Result<(), Hold> {
@@ -101,7 +102,9 @@ fn with_remedy(seen: &Observation, target: &Member, hold: Hold) -> Hold {
     let ailing = seen.active().map(|(member, _)| member);
     let ailing = ailing.filter(|it| it.name != target.name && seen.is_voter(it) && !seen.is_healthy(it));
     let cure = |it: &Member| format!("{} {}", if seen.is_resting(it) { "resume" } else { "bring back" }, it.name);
-    let remedy = match ailing.map(cure).collect::<Vec<_>>() {
+    let foreign = seen.foreign_voters().filter(|it| !seen.is_healthy_foreign(it));
+    let foreign = foreign.map(|it| format!("bring back the source's {}", seen.foreign_name(it.id)));
+    let remedy = match ailing.map(cure).chain(foreign).collect::<Vec<_>>() {
         cures if cures.is_empty() => "raise spec.replicas to 3 or more".into(),
         cures => cures.join(" or "),
     };
@@ -148,8 +151,11 @@ pub fn may_promote(seen: &Observation, target: &Member) -> Result<Permit<Promote
     let count = count(seen, &target.name)?;
     // The metrics port has no TLS and gives no cluster ID, so its word is enough only where quorum will not rest on it.
     let unclaimed = seen.healthy_voters().filter(|it| seen.record.claim(&it.name).is_none()).count();
-    let is_needed = unclaimed < majority(count.voters + 1);
-    let has_caught_up = seen.is_healthy(target) || (!is_needed && seen.is_in_step_by_its_vitals(target));
+    let foreign = seen.healthy_foreign_voters().filter(|it| seen.record.claim(&it.id.to_string()).is_none()).count();
+    let is_needed = unclaimed + foreign < majority(count.voters + 1);
+    // Or where there can be no other: under a password, the client port tells nothing before the promotion.
+    let is_enough = !is_needed || target.vitals().is_some_and(|vitals| vitals.takes_no_login);
+    let has_caught_up = seen.is_healthy(target) || (is_enough && seen.is_in_step_by_its_vitals(target));
     let listed = seen.listed(target).filter(|_| has_caught_up);
     let listed = listed.ok_or_else(|| Hold::new(Reason::CatchingUp, "it has not caught up with the leader"))?;
     let revoked_in_record = seen.entry(target).is_some_and(|entry| entry.stage == Stage::Revoked);
@@ -167,7 +173,8 @@ pub fn may_promote(seen: &Observation, target: &Member) -> Result<Permit<Promote
         return Err(Hold::new(Reason::CatchingUp, "quorum will depend on it, and the kubelet has yet to report it"));
     }
     // The eviction of a Pod that is not ready is judged by the budget's status, even if that is of an earlier spec.
-    if seen.budget.as_ref().is_some_and(|it| it.min_available < majority(count.voters + 1) || it.counted.is_none()) {
+    let share = budget::share(seen, count.voters + 1);
+    if seen.budget.as_ref().is_some_and(|it| it.min_available < share || it.counted.is_none()) {
         return Err(Hold::new(Reason::AwaitingBudget, "the PodDisruptionBudget is not raised yet"));
     }
     Ok(Permit(Promote { member: target.name.clone(), id: listed.id }))
@@ -177,12 +184,42 @@ pub fn may_remove(seen: &Observation, target: &Member, listed: &Listed) -> Resul
     let count = count(seen, &target.name)?;
     needs_turn(seen, target)?;
     if !listed.learner {
-        if !seen.is_down(target) && !hashes::has_diverged(seen, target) && count.others < seen.wish.replicas {
+        let own_others = count.others - seen.healthy_foreign_voters().count();
+        if seen.is_moving_back() {
+            needs_a_source_to_go_back_to(seen)?;
+        } else if !seen.is_down(target) && !hashes::has_diverged(seen, target) && own_others < seen.wish.replicas {
             needs_no_room(seen, target, &count)?;
         }
         needs_majority(count.others, count.voters - 1).map_err(|hold| with_remedy(seen, target, hold))?;
     }
     Ok(Permit(Remove { member: target.name.clone(), id: listed.id }))
+}
+
+/// Leaving would otherwise end with a source that has no quorum, or with our last members unable to.
+fn needs_a_source_to_go_back_to(seen: &Observation) -> Result<(), Hold> {
+    let (healthy, voters) = (seen.healthy_foreign_voters().count(), seen.foreign_voters().count());
+    if healthy >= majority(voters) {
+        return Ok(());
+    }
+    let message = format!("only {healthy} of the source's {voters} voters are healthy; bring the others back");
+    Err(Hold::new(Reason::SourceUnhealthy, message))
+}
+
+/// Removes a foreign member. One that may be working leaves as ours do: in its turn, and after its successors vote.
+pub fn may_retire(seen: &Observation, target: &Listed) -> Result<Permit<Remove>, Hold> {
+    let (count, member) = (count(seen, "")?, target.id.to_string());
+    if !target.learner {
+        if !seen.is_down_foreign(target) {
+            if let Some(claim) = seen.record.claims.iter().find(|claim| claim.member != member) {
+                return Err(Hold::new(Reason::AwaitingTurn, format!("the step on {} comes first", claim.member)));
+            }
+            if seen.healthy_voters().count() < seen.wish.replicas.max(1) {
+                return Err(Hold::new(Reason::AwaitingSuccessor, "our members have to vote first"));
+            }
+        }
+        needs_majority(count.healthy - usize::from(seen.is_healthy_foreign(target)), count.voters - 1)?;
+    }
+    Ok(Permit(Remove { member, id: target.id }))
 }
 
 /// A healthy voter leaves ahead of its successor only where that is the one way to make room, and costs no quorum.
@@ -357,6 +394,8 @@ pub fn may_abandon(seen: &Observation, is_forced: bool) -> Result<(), Hold> {
         return Ok(());
     } else if seen.membership.is_some() {
         (Reason::WouldLoseQuorum, "the cluster has quorum")
+    } else if seen.is_moving_in() {
+        (Reason::WouldLoseQuorum, "the source's members may have quorum, and cannot be fenced")
     } else if seen.with_data().any(is_led) {
         (Reason::AwaitingTimeout, "a member still has a leader, so the cluster may have quorum")
     } else if seen.with_data().filter(may_vote).count() >= majority(seen.with_data().count()) {

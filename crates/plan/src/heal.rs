@@ -46,8 +46,7 @@ pub(crate) fn due(seen: &Observation, member: &Member) -> Result<Option<HealActi
     if !seen.has_healthy_majority() {
         return hold(Reason::QuorumLost, "no majority of the voters is healthy".into());
     }
-    let held_until = member.node.as_ref().and_then(|node| node.hold_until).filter(|until| *until > seen.now);
-    if let Some(until) = held_until.filter(|_| fault.response == Response::ReplaceAfterNodeLost) {
+    if let Some(until) = seen.held_until(member).filter(|_| fault.response == Response::ReplaceAfterNodeLost) {
         return hold(Reason::AwaitingTimeout, format!("its node is held for a planned reboot until {until}"));
     }
     let lasted = seen.ages(member).faulty;

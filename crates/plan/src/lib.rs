@@ -20,6 +20,7 @@ mod diagnosis;
 mod facts;
 #[cfg(test)]
 mod fixture;
+pub mod foreign;
 pub mod gate;
 mod heal;
 mod ids;

@@ -10,6 +10,7 @@ use crate::{
     Wish,
     clocks::Ages,
     diagnosis,
+    foreign::Sounding,
     maintenance::{Onsets, Upkeep},
     majority,
     placement::{self, Relocation, Relocations},
@@ -25,6 +26,9 @@ pub struct Observation {
     /// In the order of their serials.
     pub members: Vec<Member>,
     pub budget: Option<Budget>,
+    pub source: Sounding,
+    /// Of the foreign members that are not healthy.
+    pub(crate) ailing_since: BTreeMap<MemberId, Timestamp>,
     pub(crate) upkeep: Upkeep,
     pub(crate) onsets: Onsets,
     /// Present only if etcd has quorum and we can reach it.
@@ -55,7 +59,7 @@ impl Membership {
 impl Observation {
     /// Makes sense of `facts`, and advances the cluster's `clocks` to their time.
     pub fn new(facts: Facts, clocks: &mut Clocks) -> Self {
-        let Facts { now, wish, record, mut members, budget, upkeep } = facts;
+        let Facts { now, wish, record, mut members, budget, upkeep, source } = facts;
         members.sort_by_cached_key(|member| (names::serial(&wish.name, &member.name), member.name.clone()));
         let mut seen = Self {
             now,
@@ -64,6 +68,8 @@ impl Observation {
             wish,
             members,
             budget,
+            source,
+            ailing_since: BTreeMap::new(),
             upkeep,
             onsets: Onsets::default(),
             membership: None,
@@ -74,6 +80,7 @@ impl Observation {
             furthest: None,
         };
         seen.membership = seen.read_membership();
+        seen.hear_source();
         clocks.time_progress(&mut seen);
         let diagnosed = seen
             .active()
@@ -207,13 +214,23 @@ impl Observation {
         self.membership.as_ref().map_or(0, |membership| membership.voters().count())
     }
 
-    /// H: the voters that are healthy.
+    /// V without the foreign voters.
+    pub fn own_voters(&self) -> usize {
+        self.voters() - self.foreign_voters().count()
+    }
+
+    /// The size of H, with the foreign voters.
+    pub fn healthy_count(&self) -> usize {
+        self.healthy_voters().count() + self.healthy_foreign_voters().count()
+    }
+
+    /// Our members in H: the voters that are healthy.
     pub fn healthy_voters(&self) -> impl Iterator<Item = &Member> {
         self.active().map(|(member, _)| member).filter(|member| self.is_voter(member) && self.is_healthy(member))
     }
 
     pub fn has_healthy_majority(&self) -> bool {
-        self.healthy_voters().count() >= majority(self.voters())
+        self.healthy_count() >= majority(self.voters())
     }
 
     /// We read no membership, yet the kubelets find a majority ready and no member says that it lacks a leader.
@@ -223,10 +240,24 @@ impl Observation {
             && !self.with_data().any(|member| member.has_leader() == Some(false))
     }
 
-    /// Members that etcd lists and the roster does not.
+    /// Members that etcd lists and the roster does not, but for the foreign ones.
     pub fn orphans(&self) -> impl Iterator<Item = &Listed> {
         let listed = self.membership.iter().flat_map(|membership| &membership.listed);
-        listed.filter(|it| !self.active().any(|(member, _)| self.listed(member).is_some_and(|own| own.id == it.id)))
+        listed.filter(|it| !self.is_in_roster(it) && !self.foreign_members().any(|foreign| foreign.id == it.id))
+    }
+
+    pub(crate) fn is_in_roster(&self, listed: &Listed) -> bool {
+        self.active().any(|(member, _)| self.listed(member).is_some_and(|own| own.id == listed.id))
+    }
+
+    /// Until when the member's node is held for a planned reboot, if it is.
+    pub(crate) fn held_until(&self, member: &Member) -> Option<Timestamp> {
+        member.node.as_ref()?.hold_until.filter(|until| *until > self.now)
+    }
+
+    /// A certificate is missing or has expired, so a member that is restarted would not come back.
+    pub(crate) fn is_tls_halted(&self) -> bool {
+        self.record.tls.as_ref().is_some_and(|tls| tls.halted)
     }
 
     pub fn fault(&self, member: &Member) -> Option<&Fault> {

@@ -8,13 +8,15 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ClusterId, MemberId,
+    ClusterId, MemberId, foreign,
     maintenance::Dispute,
     placement::{Placement, Setback},
     recovery, tls,
 };
 
 const FORMAT: u32 = 1;
+/// An operator that knows nothing of foreign members would remove them as orphans. It refuses this format instead.
+const FORMAT_OF_A_MOVE: u32 = 2;
 const HEALS_KEPT: usize = 10;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,6 +32,9 @@ pub struct Record {
     pub seeding: Option<recovery::Seeding>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<recovery::Origin>,
+    /// Present until the last foreign member has left.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moving_in: Option<foreign::Move>,
     /// Whether the peer URLs that etcd has stored use TLS, but for those of members that `tls` lists as lagging.
     #[serde(rename = "peerTLS")]
     pub peer_tls: bool,
@@ -239,6 +244,7 @@ impl Record {
             founding: None,
             seeding: None,
             origin: None,
+            moving_in: None,
             peer_tls,
             tls: None,
             version: None,
@@ -259,14 +265,16 @@ impl Record {
 
     pub fn from_json(text: &str) -> Result<Self, String> {
         let value: serde_json::Value = serde_json::from_str(text).map_err(|error| error.to_string())?;
-        if value["format"] != FORMAT {
-            return Err(format!("its format is {}, and this operator reads format {FORMAT}", value["format"]));
+        let format = &value["format"];
+        if *format != FORMAT && *format != FORMAT_OF_A_MOVE {
+            return Err(format!("its format is {format}, and this operator reads {FORMAT} and {FORMAT_OF_A_MOVE}"));
         }
-        serde_json::from_value(value).map_err(|error| error.to_string())
+        Ok(Self { format: FORMAT, ..serde_json::from_value(value).map_err(|error| error.to_string())? })
     }
 
     pub fn to_json(&self) -> String {
-        format!("{:#}", serde_json::json!(self))
+        let format = if self.moving_in.is_some() { FORMAT_OF_A_MOVE } else { self.format };
+        format!("{:#}", serde_json::json!(Self { format, ..self.clone() }))
     }
 
     pub fn is_formed(&self) -> bool {
@@ -323,7 +331,17 @@ mod tests {
 
     #[test]
     fn a_later_format_is_refused_by_name() {
-        assert!(Record::from_json(r#"{"format": 2}"#).unwrap_err().contains("format is 2"));
+        assert!(Record::from_json(r#"{"format": 3}"#).unwrap_err().contains("format is 3"));
+    }
+
+    #[test]
+    fn only_a_move_is_written_in_a_format_that_an_earlier_operator_refuses() {
+        let moving = Record { moving_in: Some(foreign::Move::default()), ..Record::blank(true) };
+        assert!(moving.to_json().contains(r#""format": 2"#));
+        let read = Record::from_json(&moving.to_json()).unwrap();
+        assert_eq!(read, moving);
+        assert_eq!(Record { moving_in: None, ..read }.to_json(), Record::blank(true).to_json());
+        assert!(Record::blank(true).to_json().contains(r#""format": 1"#));
     }
 
     #[test]

@@ -77,6 +77,10 @@ pub enum Change {
     Found,
     Refound(String),
     Formed,
+    /// The source's cluster becomes the cluster.
+    Join,
+    /// No foreign member is left.
+    MovedIn,
     /// A recovery begins or, for this reason, begins again.
     Sow(Option<String>),
     Restored,
@@ -199,7 +203,7 @@ impl Step {
                 Change::Sow(_) | Change::CallOff(_) | Change::TakeOver(_) => Look::Fresh,
                 Change::Restored | Change::Setback => Look::Live,
                 Change::Release(_) | Change::Forget(_) | Change::Defragmented(_) => Look::Live,
-                Change::Led(_) => Look::Fresh,
+                Change::Led(_) | Change::Join | Change::MovedIn => Look::Fresh,
                 Change::Diverged(_) | Change::Disputed | Change::Agreed => Look::Fresh,
                 Change::Lowered(_) => Look::Fresh,
                 Change::TakeSlot => Look::Cached,
@@ -267,6 +271,8 @@ impl fmt::Display for Change {
             Self::Found => f.write_str("found"),
             Self::Refound(_) => f.write_str("found again"),
             Self::Formed => f.write_str("record formation"),
+            Self::Join => f.write_str("join the source"),
+            Self::MovedIn => f.write_str("finish the move"),
             Self::Sow(None) => f.write_str("sow"),
             Self::Sow(Some(_)) => f.write_str("sow again"),
             Self::Restored => f.write_str("record restore"),

@@ -60,6 +60,16 @@ impl Ctx {
         Ok(ctx)
     }
 
+    /// Undoes and deletes all that the scenario has done so far, and gives it a new namespace to go on in.
+    pub async fn start_over(&self, name: &str) -> Result<Self> {
+        self.undo().await?;
+        self.vacate().await?;
+        let next = Self { undo: self.undo.clone(), ..Self::open(name).await? };
+        let later = next.clone();
+        self.defer(async move { later.vacate().await });
+        Ok(next)
+    }
+
     pub fn lab(&self) -> Result<&Lab> {
         self.lab.as_ref().context("this needs the lab: run it with `e2e/lab/lab exec`")
     }

@@ -26,6 +26,7 @@ pub struct Scenario {
     pub(super) any_version: bool,
     pub(super) takes: Duration,
     pub(super) pods: u16,
+    parts: u32,
     pub(super) body: Box<dyn Fn(Ctx) -> LocalBoxFuture<'static, Result<()>>>,
 }
 
@@ -39,6 +40,7 @@ impl Scenario {
             any_version: false,
             takes: Duration::from_secs(20),
             pods: 3,
+            parts: 1,
             body: Box::new(move |ctx| body(ctx).boxed_local()),
         }
     }
@@ -77,9 +79,14 @@ impl Scenario {
         Self { pods, ..self }
     }
 
-    /// Leaves room for one wait to time out, since that says more than a missed deadline does.
+    /// Says that it has so many parts, and [starts over](Ctx::start_over) after each that fails.
+    pub fn parts(self, parts: u32) -> Self {
+        Self { parts, ..self }
+    }
+
+    /// Leaves room for one wait in each part to time out, since that says more than a missed deadline does.
     pub(super) fn deadline(&self) -> Duration {
-        3 * self.takes + Duration::from_secs(150)
+        3 * self.takes + self.parts * Duration::from_secs(150)
     }
 }
 
@@ -137,7 +144,8 @@ pub(super) async fn live<T, F: Future<Output = Result<T>>>(
     }
 }
 
-async fn explained(ctx: &Ctx, error: anyhow::Error) -> anyhow::Error {
+/// The error, with the namespace's objects, Events and logs.
+pub async fn explained(ctx: &Ctx, error: anyhow::Error) -> anyhow::Error {
     let report = timeout(Duration::from_secs(45), report::explain(ctx)).await;
     anyhow!("{error:#}\n{}", report.as_deref().unwrap_or("  the API server gave no report in time").trim_end())
 }

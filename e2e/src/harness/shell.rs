@@ -1,10 +1,10 @@
 //! A reader's terminal, into which blocks of the docs are pasted.
 
-use std::{collections::BTreeMap, env, fs, os::unix::fs::symlink, process::Stdio};
+use std::{collections::BTreeMap, env, fs, os::unix::fs::symlink, process::Stdio, time::Duration};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use parking_lot::Mutex;
-use tokio::process::Command;
+use tokio::{process::Command, time::timeout};
 
 use super::{Block, Ctx, Scratch, run};
 
@@ -15,7 +15,9 @@ const PROLOGUE: &str = r#"source "$0/.variables"; trap 'export -p > "$0/.variabl
 pub struct Shell {
     /// The working folder. It is also first on the PATH.
     pub home: Scratch,
-    given: Mutex<BTreeMap<String, String>>,
+    /// The variables that the scenario has set, each with its value until a block has been given that.
+    given: Mutex<BTreeMap<String, Option<String>>>,
+    patience: Duration,
 }
 
 impl Shell {
@@ -28,12 +30,17 @@ impl Shell {
         fs::write(&config, run("kubectl", &["config", "view", "--raw", "--flatten", "--minify"], "").await?)?;
         let enter = ["--kubeconfig", &config, "config", "set-context", "--current", "--namespace", &ctx.namespace];
         run("kubectl", &enter, "").await?;
-        Ok(Self { home, given: Mutex::default() })
+        Ok(Self { home, given: Mutex::default(), patience: Duration::MAX })
     }
 
-    /// Sets a variable as the reader would: a line `NAME=example` in a block is from now on given this value instead.
+    /// Fails a block that takes longer, and says what it had printed.
+    pub fn within(self, patience: Duration) -> Self {
+        Self { patience, ..self }
+    }
+
+    /// Sets a variable as the reader would: a line `NAME=example` in a block is from now on left out.
     pub fn set(&self, name: &str, value: impl ToString) -> &Self {
-        self.given.lock().insert(name.into(), value.to_string());
+        self.given.lock().insert(name.into(), Some(value.to_string()));
         self
     }
 
@@ -44,10 +51,7 @@ impl Shell {
 
     /// [`Self::run`], for commands of the scenario's own. Cancelling it kills every process that they started.
     pub async fn script(&self, commands: &str) -> Result<String> {
-        let given = self.given.lock().clone();
-        let values = given.iter().map(|(name, value)| format!("{name}='{}'\n", value.replace('\'', r"'\''")));
-        let kept = commands.lines().filter(|line| assigned(line).is_none_or(|name| !given.contains_key(name)));
-        let script: String = values.chain(kept.map(|line| format!("{line}\n"))).collect();
+        let script = self.with_values(commands);
         let folder = self.home.path("");
         let child = Command::new("bash")
             .args(["-c", &format!("{PROLOGUE}\n{script}"), &folder])
@@ -62,14 +66,28 @@ impl Shell {
             .spawn();
         let mut child = child.context("starting bash")?;
         let mut group = Group(child.id());
-        let status = child.wait().await?;
-        group.0 = None;
+        let ended = timeout(self.patience, child.wait()).await;
+        group.0.take_if(|_| ended.is_ok());
         let [stdout, stderr] = [".stdout", ".stderr"].map(|file| self.printed(file));
         if env::var_os("E2E_TRACE").is_some() {
             eprintln!("$ {script}{stderr}{stdout}");
         }
-        ensure!(status.success(), "these commands ended with {status}:\n{script}They printed:\n{stdout}{stderr}");
-        Ok(stdout)
+        let how = match ended {
+            Ok(Ok(status)) if status.success() => return Ok(stdout),
+            Ok(status) => format!("ended with {}", status?),
+            Err(_) => format!("did not end in {}s", self.patience.as_secs()),
+        };
+        bail!("these commands {how}:\n{script}They printed:\n{stdout}{stderr}")
+    }
+
+    fn with_values(&self, commands: &str) -> String {
+        let (mut given, mut script) = (self.given.lock(), String::new());
+        for (name, value) in given.iter_mut() {
+            script.extend(value.take().map(|value| format!("{name}='{}'\n", value.replace('\'', r"'\''"))));
+        }
+        let kept = commands.lines().filter(|line| assigned(line).is_none_or(|name| !given.contains_key(name)));
+        script.extend(kept.flat_map(|line| [line, "\n"]));
+        script
     }
 
     fn printed(&self, file: &str) -> String {
@@ -78,7 +96,7 @@ impl Shell {
 }
 
 /// The variable to which the line gives an example value: one word, or a quoted text, that the shell does not expand.
-pub fn assigned(line: &str) -> Option<&str> {
+fn assigned(line: &str) -> Option<&str> {
     let (name, value) = line.split(" #").next()?.trim_end().split_once('=')?;
     let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_uppercase() || c == '_');
     let is_quoted = value.strip_prefix('\'').and_then(|it| it.strip_suffix('\'')).is_some_and(|it| !it.contains('\''));

@@ -17,6 +17,7 @@ const EXPIRES_SOON: Duration = Duration::from_secs(7 * 86_400);
 pub(super) fn all(remedies: &Remedies) -> Vec<Finding> {
     let members = || remedies.status.members.iter();
     let mut of_members: Vec<_> = members().filter_map(|it| member(remedies, it)).collect();
+    of_members.extend(foreign_members(remedies));
     of_members.extend(alarms(remedies));
     if remedies.status.alarms.iter().flatten().all(|alarm| alarm.type_ != "NOSPACE") {
         of_members.extend(members().filter_map(|it| space(remedies, it)));
@@ -26,6 +27,7 @@ pub(super) fn all(remedies: &Remedies) -> Vec<Finding> {
     findings.extend(of_members);
     findings.extend(certificates(remedies));
     findings.extend(tolerance(remedies));
+    findings.extend(source(remedies));
     findings.sort_by_key(|finding| finding.severity);
     findings
 }
@@ -56,7 +58,8 @@ fn operator(remedies: &Remedies) -> Option<Finding> {
     } else {
         return None;
     };
-    Some(finding(severity, None, reason, message.into(), remedies.operator()))
+    let runbook = (status.operator == Operator::Down).then(|| "docs/operations.md#operatordown".into());
+    Some(Finding { runbook, ..finding(severity, None, reason, message.into(), remedies.operator()) })
 }
 
 /// Each reason is told once, and by its member if it has one.
@@ -68,7 +71,7 @@ fn conditions(remedies: &Remedies, of_members: &[Finding]) -> Vec<Finding> {
             (_, Some(Reason::Healthy | Reason::Suspended)) => continue,
             (DEGRADED, Some(Reason::Defragmenting)) => Note,
             (DEGRADED, _) if is_true => Problem,
-            (AVAILABLE, Some(Reason::Forming | Reason::Starting | Reason::Parked)) => Note,
+            (AVAILABLE, Some(Reason::Forming | Reason::Starting | Reason::Parked | Reason::MovingIn)) => Note,
             (AVAILABLE, _) if !is_true => Problem,
             (WITHIN_QUOTA, Some(Reason::QuotaNearlyFull)) => Problem,
             // Degraded has the same to say of an alarm.
@@ -131,6 +134,24 @@ fn member(remedies: &Remedies, member: &Member) -> Option<Finding> {
     })
 }
 
+fn foreign_members(remedies: &Remedies) -> Vec<Finding> {
+    let ailing = remedies.status.foreign_members.iter().filter(|it| !it.healthy).map(|member| {
+        let message = "this member of the source does not answer as a healthy voter, and the operator never heals it";
+        finding(Problem, Some(&member.name), Reason::SourceUnhealthy.as_str(), message.into(), vec![remedies.describe(None)])
+    });
+    ailing.collect()
+}
+
+/// It gives no command: clients must have left the source's members before those retire.
+fn source(remedies: &Remedies) -> Option<Finding> {
+    let status = remedies.status;
+    let is_ready = status.conditions.iter().any(|it| it.type_ == READY && it.status == "True");
+    let names = Vec::from_iter(status.foreign_members.iter().map(|it| it.name.as_str())).join(", ");
+    let message = format!("still in etcd: {names}. Switch the clients over, then set spec.bootstrap.join.retireSource");
+    let found = finding(Note, None, "SourceNotRetired", message, Vec::new());
+    (is_ready && !names.is_empty()).then(|| Finding { runbook: Some("docs/migration.md#switch-the-clients".into()), ..found })
+}
+
 /// With what the operator is doing about each, or why it cannot.
 fn alarms(remedies: &Remedies) -> Vec<Finding> {
     use Reason::*;
@@ -182,7 +203,7 @@ fn certificates(remedies: &Remedies) -> Vec<Finding> {
         };
         let message = format!("the {} certificate {when}", certificate.name);
         let found = finding(Problem, None, reason, message, vec![remedies.describe(None)]);
-        Some(Finding { runbook: Some("docs/tls.md".into()), ..found })
+        Some(Finding { runbook: Some("docs/operations.md#certificateexpiring".into()), ..found })
     });
     findings.collect()
 }

@@ -84,7 +84,8 @@ impl Remedies<'_> {
             }
             (InvalidSpec | UnsupportedVersionChange, _) => vec![edit()],
             (DisruptionsStopped | BrakesUnreadable, _) => {
-                vec![format!("kubectl edit configmap {} -n {}{}", api::names::BRAKES, self.operators, self.server)]
+                let brakes = api::names::brakes(self.status.class_name.as_deref());
+                vec![format!("kubectl edit configmap {brakes} -n {}{}", self.operators, self.server)]
             }
             (MoveRefused, Some(_)) => vec![self.patch(member, json!({"moveToNode": null}))],
             (EtcdUnreachable, _) => vec![self.kubectl("get networkpolicies")],

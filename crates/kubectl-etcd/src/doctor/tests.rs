@@ -7,7 +7,7 @@ use crate::{
     output::{Format, plain},
     status::{
         Alarm,
-        tests::{cause, condition, healthy},
+        tests::{cause, condition, foreign, healthy},
     },
 };
 
@@ -40,6 +40,11 @@ fn expiring(status: &mut Status, mode: TlsMode, hours: i64) {
     status.certificates[0].expires_at = status.observed_at + jiff::SignedDuration::from_hours(hours);
 }
 
+fn with_a_dead_source_member(status: &mut Status) {
+    status.foreign_members = vec![foreign(0, true), foreign(1, false)];
+    status.conditions = vec![condition(READY, "False", SourceUnhealthy), condition(DEGRADED, "True", SourceUnhealthy)];
+}
+
 fn alarmed(status: &mut Status) {
     status.alarms =
         Some(vec![Alarm { type_: "NOSPACE".into(), member_id: "a0".into(), member: Some("demo-0".into()) }]);
@@ -66,6 +71,10 @@ fn what_needs_a_person_is_a_problem_and_what_passes_is_a_note() {
         (diagnose(has(AVAILABLE, "False", Parked)),             "Note Parked"),
         (diagnose(has(DEGRADED, "True", CertificateInvalid)),   "Problem CertificateInvalid"),
         (diagnose(has(PROGRESSING, "False", BrakesUnreadable)), "Problem BrakesUnreadable"),
+        (diagnose(|it| it.foreign_members = vec![foreign(0, true)]), "Note SourceNotRetired"),
+        (diagnose(with_a_dead_source_member),                   "Problem SourceUnhealthy"),
+        (diagnose(has(AVAILABLE, "False", MovingIn)),           "Note MovingIn"),
+        (diagnose(has(DEGRADED, "True", LoginRefused)),         "Problem LoginRefused"),
         (diagnose(alarmed),                                     "Problem NoSpaceAlarm"),
         (diagnose(|it| it.members[0].quota_bytes = Some(600 << 20)), "Problem QuotaNearlyFull"),
         (diagnose(has(WITHIN_QUOTA, "False", QuotaNearlyFull)), "Problem QuotaNearlyFull"),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use api::{EtcdCluster, Reason, condition::*};
+use api::{EtcdCluster, Reason, Role, condition::*};
 use futures::future::join_all;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1 as meta;
 use plan::{
@@ -10,7 +10,7 @@ use plan::{
     report::{self, Verdict, without_runbook},
 };
 
-use super::{Alarm, Cause, Certificate, Condition, Member, Status};
+use super::{Alarm, Cause, Certificate, Condition, Foreign, Member, Status};
 use crate::look::{Look, Operator};
 
 pub async fn gather(look: &Look) -> Status {
@@ -25,32 +25,38 @@ pub async fn gather(look: &Look) -> Status {
     // A volume that is kept for inspection is no member.
     let present = seen.members.iter().filter(|member| member.object.is_some() || seen.entry(member).is_some());
     let members: Vec<_> = present.map(|it| member(look, it)).collect();
+    let foreign_members = foreign(look);
 
     let conditions = conditions(look);
     let available = conditions.iter().find(|it| it.type_ == AVAILABLE).filter(|it| it.status != "Unknown");
-    let quorum = if live { Some(seen.membership.is_some()) } else { available.map(|it| it.status == "True") };
+    let has_view = has_view(look);
+    let quorum = if has_view { Some(seen.membership.is_some()) } else { available.map(|it| it.status == "True") };
+    let foreign_voters = foreign_members.iter().filter(|it| it.role != Some(Role::Learner));
     let voters = match seen.membership {
         Some(_) => seen.voters(),
-        None => seen.record.active().filter(|entry| entry.stage != Stage::Joiner).count(),
+        None => seen.record.active().filter(|entry| entry.stage != Stage::Joiner).count() + foreign_voters.clone().count(),
     };
     let healthy = match quorum {
-        Some(_) if live => Some(seen.healthy_voters().count()),
-        Some(_) => reported.ready_replicas.try_into().ok(),
+        Some(_) if has_view => Some(seen.healthy_count()),
+        Some(_) => usize::try_from(reported.ready_replicas).ok().map(|ours| ours + foreign_voters.filter(|it| it.healthy).count()),
         None => None,
     };
     let alarms: BTreeSet<_> = answers.iter().flatten().collect();
     let alarms = alarms.into_iter().map(|alarm| {
         let member_id = MemberId(alarm.member_id).to_string();
         let member = members.iter().find(|it| it.member_id.as_ref() == Some(&member_id)).map(|it| it.name.clone());
+        let member = member.or_else(|| foreign_members.iter().find(|it| it.member_id == member_id).map(|it| it.name.clone()));
         Alarm { type_: alarm.kind.clone(), member_id, member }
     });
     let alarms = Some(alarms.collect()).filter(|_| !answers.is_empty());
+    let foreign_leader = foreign_members.iter().find(|it| it.role == Some(Role::Leader)).map(|it| it.name.clone());
     Status {
         namespace: objects.key.namespace.clone(),
         cluster: objects.key.name.clone(),
         observed_at: seen.now.round(jiff::Unit::Second).unwrap_or(seen.now),
         live,
         operator: look.operator,
+        class_name: objects.cluster.class().map(String::from),
         cluster_id: seen.record.cluster_id.map(|id| id.to_string()).or(reported.cluster_id),
         endpoint: reported.endpoint,
         auth_enabled: reported.auth_enabled,
@@ -60,14 +66,40 @@ pub async fn gather(look: &Look) -> Status {
         voters,
         healthy_voters: healthy,
         failure_tolerance: healthy.map(|healthy| healthy.saturating_sub(plan::majority(voters))),
-        leader: if live { seen.leader().map(|leader| leader.name.clone()) } else { reported.leader },
+        leader: if has_view { seen.leader().map(|leader| leader.name.clone()).or(foreign_leader) } else { reported.leader },
         conditions,
         members,
+        foreign_members,
         alarms,
         certificates: certificates(&objects.cluster),
         last_backup: objects.cluster.status.as_ref().and_then(|it| Some(it.last_backup.as_ref()?.taken_at.0)),
         warnings: look.warnings.clone(),
     }
+}
+
+/// Whether our look shows the cluster's health. Until one of its members votes, only the operator asks a source.
+fn has_view(look: &Look) -> bool {
+    let (seen, spec) = (&look.seen, &look.survey.objects.cluster.spec);
+    let is_about_to = !seen.recorded && plan::foreign::Terms::of(spec).is_some();
+    look.is_live() && (seen.membership.is_some() || !(seen.is_moving_in() || is_about_to))
+}
+
+/// Their health is the operator's word. Who is still a member, and who leads, is etcd's if it was asked.
+fn foreign(look: &Look) -> Vec<Foreign> {
+    let reported = look.survey.objects.cluster.status.iter().flat_map(|status| &status.foreign_members);
+    let current = reported.filter_map(|it| {
+        let role = match &look.seen.membership {
+            None => it.role,
+            Some(membership) => {
+                let listed = membership.listed.iter().find(|listed| listed.id.to_string() == it.member_id)?;
+                let of_voter = if listed.id == membership.leader { Role::Leader } else { Role::Follower };
+                Some(if listed.learner { Role::Learner } else { of_voter })
+            }
+        };
+        let api::ForeignMember { name, member_id, peer_urls, healthy, version, .. } = it.clone();
+        Some(Foreign { name, member_id, role, healthy, version, peer_urls })
+    });
+    current.collect()
 }
 
 fn certificates(cluster: &EtcdCluster) -> Vec<Certificate> {
@@ -114,7 +146,7 @@ fn conditions(look: &Look) -> Vec<Condition> {
     let own =
         [(AVAILABLE, own.available), (READY, own.ready), (PROGRESSING, own.progressing), (DEGRADED, own.degraded)];
     let chosen = own.iter().filter_map(|(type_, verdict)| {
-        let fresh = look.is_live().then(|| ours(type_, verdict));
+        let fresh = has_view(look).then(|| ours(type_, verdict));
         choose(fresh, reported.iter().find(|it| it.type_ == *type_), look.operator, cluster.metadata.generation)
     });
     let others = reported.iter().filter(|it| own.iter().all(|(type_, _)| it.type_ != *type_));

@@ -29,6 +29,8 @@ pub struct Status {
     /// etcd itself was asked. If not, health is as the operator last reported it.
     pub live: bool,
     pub operator: Operator,
+    /// The class of the operator that the spec asks for.
+    pub class_name: Option<String>,
     #[serde(rename = "clusterID")]
     pub cluster_id: Option<String>,
     pub endpoint: Option<String>,
@@ -44,6 +46,8 @@ pub struct Status {
     pub leader: Option<String>,
     pub conditions: Vec<Condition>,
     pub members: Vec<Member>,
+    /// They count among the voters.
+    pub foreign_members: Vec<Foreign>,
     /// Absent if no member answered.
     pub alarms: Option<Vec<Alarm>>,
     pub certificates: Vec<Certificate>,
@@ -92,6 +96,19 @@ pub struct Member {
     pub db_size_bytes: Option<u64>,
     pub db_in_use_bytes: Option<u64>,
     pub quota_bytes: Option<u64>,
+}
+
+/// A member of the etcd that is being moved in, as the operator last reported it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Foreign {
+    pub name: String,
+    #[serde(rename = "memberID")]
+    pub member_id: String,
+    pub role: Option<Role>,
+    pub healthy: bool,
+    pub version: Option<String>,
+    #[serde(rename = "peerURLs")]
+    pub peer_urls: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]

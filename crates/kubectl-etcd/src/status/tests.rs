@@ -40,6 +40,7 @@ pub fn healthy() -> Status {
         observed_at: "2030-01-01T00:00:00Z".parse().unwrap(),
         live: true,
         operator: Operator::Running,
+        class_name: None,
         cluster_id: Some("c1".into()),
         endpoint: Some("https://demo.shop.svc:2379".into()),
         auth_enabled: false,
@@ -52,10 +53,22 @@ pub fn healthy() -> Status {
         leader: Some("demo-0".into()),
         conditions: vec![condition(READY, "True", Reason::Healthy)],
         members: (0..3).map(member).collect(),
+        foreign_members: Vec::new(),
         alarms: Some(Vec::new()),
         certificates: vec![Certificate { name: "server".into(), mode: TlsMode::Managed, expires_at }],
         last_backup: None,
         warnings: Vec::new(),
+    }
+}
+
+pub fn foreign(serial: u32, healthy: bool) -> Foreign {
+    Foreign {
+        name: format!("old-{serial}"),
+        member_id: format!("f{serial}"),
+        role: Some(Role::Follower),
+        healthy,
+        version: healthy.then(|| "3.6.14".into()),
+        peer_urls: vec![format!("http://old-{serial}.old-headless:2380")],
     }
 }
 
@@ -64,6 +77,7 @@ pub fn healthy() -> Status {
 fn the_document_is_a_contract() {
     let mut status = healthy();
     status.members.truncate(1);
+    status.foreign_members.push(foreign(0, false));
     status.members[0].waiting = Some(cause(Reason::AwaitingTurn, "why"));
     status.alarms =
         Some(vec![Alarm { type_: "NOSPACE".into(), member_id: "a0".into(), member: Some("demo-0".into()) }]);
@@ -79,7 +93,11 @@ fn the_document_is_a_contract() {
         "endpoint": "https://demo.shop.svc:2379", "authEnabled": false, "suspended": false, "replicas": 3,
         "quorum": true, "voters": 3, "healthyVoters": 3, "failureTolerance": 1, "leader": "demo-0",
         "conditions": [{"type": "Ready", "status": "True", "reason": "Healthy", "message": ""}],
-        "members": [member],
+        "members": [member], "className": null,
+        "foreignMembers": [{
+            "name": "old-0", "memberID": "f0", "role": "Follower", "healthy": false, "version": null,
+            "peerURLs": ["http://old-0.old-headless:2380"],
+        }],
         "alarms": [{"type": "NOSPACE", "memberID": "a0", "member": "demo-0"}],
         "certificates": [{"name": "server", "mode": "Managed", "expiresAt": "2030-03-01T00:00:00Z"}],
         "lastBackup": null, "warnings": [],
@@ -92,6 +110,13 @@ fn the_document_is_a_contract() {
 fn the_manual_shows_the_text_as_it_is() {
     let text = plain(&healthy().text());
     assert!(include_str!("../../../../docs/plugin.md").contains(&text), "docs/plugin.md lacks:\n{text}");
+}
+
+#[test]
+fn the_guide_shows_foreign_members_as_they_are_printed() {
+    let text = plain(&Status { foreign_members: vec![foreign(0, true), foreign(1, false)], ..healthy() }.text());
+    let table = &text[text.find("FOREIGN MEMBER").unwrap()..];
+    assert!(include_str!("../../../../docs/migration.md").contains(table), "docs/migration.md lacks:\n{table}");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use api::condition::READY;
 
-use super::{Certificate, Member, Status};
+use super::{Certificate, Foreign, Member, Status};
 use crate::{
     look::Operator,
     output::{BAD, DOUBTFUL, GOOD, STRONG, paint, roughly, size, table},
@@ -32,6 +32,12 @@ pub(super) fn of(status: &Status) -> String {
     let mut rows = vec![heads.map(|head| paint(STRONG, head)).to_vec()];
     rows.extend(status.members.iter().map(row));
     let mut text = table(&summary.map(|(label, value)| vec![label.into(), value])) + "\n" + &table(&rows);
+    if !status.foreign_members.is_empty() {
+        let heads = ["FOREIGN MEMBER", "ID", "ROLE", "STATE", "VERSION", "PEER URLS"];
+        let mut rows = vec![heads.map(|head| paint(STRONG, head)).to_vec()];
+        rows.extend(status.foreign_members.iter().map(foreign_row));
+        text = text + "\n" + &table(&rows);
+    }
     for member in &status.members {
         if let Some(waiting) = &member.waiting {
             text += &format!("{} waits ({}): {}\n", member.name, waiting.reason, waiting.message);
@@ -72,6 +78,17 @@ fn expiry(status: &Status, certificate: &Certificate) -> String {
         Ok(left) => format!("{} {} left", certificate.name, roughly(left)),
         Err(_) => paint(BAD, format!("{} expired", certificate.name)),
     }
+}
+
+fn foreign_row(member: &Foreign) -> Vec<String> {
+    vec![
+        member.name.clone(),
+        member.member_id.clone(),
+        cell(member.role.map(|role| format!("{role:?}"))),
+        if member.healthy { paint(GOOD, "Healthy") } else { paint(BAD, "Unhealthy") },
+        cell(member.version.as_ref()),
+        member.peer_urls.join(","),
+    ]
 }
 
 fn row(member: &Member) -> Vec<String> {

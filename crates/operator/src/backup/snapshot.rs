@@ -117,7 +117,7 @@ impl Pass<'_> {
         let schedule = self.context.caches.schedules.get(&snapshot.namespace().unwrap_or_default(), name);
         match schedule.filter(|it| it.metadata.uid.as_ref() == snapshot.labels().get(names::SCHEDULE_UID_LABEL)) {
             Some(schedule) => Ok(Some(schedule.spec.retention)),
-            None if snapshot.status.is_some() => Ok(None),
+            None if snapshot.status.as_ref().is_some_and(|status| status.phase.is_some()) => Ok(None),
             // A tool that restores objects drops their status, and every old snapshot would be taken again.
             None => Err(Hold::new(Reason::ScheduleGone, format!("the schedule {name} that asked for it is gone"))),
         }

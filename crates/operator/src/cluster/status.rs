@@ -33,6 +33,7 @@ pub(super) async fn write(context: &Context, sight: &Sight, hold: Option<&Hold>,
     let cluster_id = seen.record.cluster_id.filter(|_| !seen.record.retired).map(|id| id.to_string());
     let after = EtcdClusterStatus {
         observed_generation: cluster.metadata.generation,
+        class_name: before.class_name.clone(),
         replicas: report.replicas.try_into().unwrap_or(i32::MAX),
         ready_replicas: report.ready_replicas.try_into().unwrap_or(i32::MAX),
         selector: Some(owned::selector_text(&key.name)),
@@ -49,6 +50,7 @@ pub(super) async fn write(context: &Context, sight: &Sight, hold: Option<&Hold>,
             revision: origin.revision,
             at: conditions::time(origin.at),
         }),
+        foreign_members: Vec::new(),
         heals: seen.record.heals.iter().map(heal).collect(),
         conditions: conditions::build(&before.conditions, cluster.metadata.generation, verdicts),
     };

@@ -35,7 +35,10 @@ pub async fn reconcile(recovery: Arc<EtcdRecovery>, context: Arc<Context>) -> Ou
     let verdicts = [(condition::READY, &progress.ready)];
     let after = EtcdRecoveryStatus {
         phase: Some(progress.phase),
-        conditions: conditions::build(&before.conditions, recovery.metadata.generation, verdicts),
+        conditions: conditions::stalled::if_failed(
+            progress.phase == RecoveryPhase::Refused,
+            conditions::build(&before.conditions, recovery.metadata.generation, verdicts),
+        ),
         source: progress.source.map(|source| with_age(&context, &recovery, source)),
         may_lose: progress.may_lose,
         old_cluster_id: progress.old_cluster_id.map(|id| id.to_string()),

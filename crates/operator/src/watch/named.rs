@@ -56,7 +56,10 @@ impl NamedSecrets {
 
     fn share(&self, user: &Key, name: &str) -> Share {
         let (mut watches, id) = (self.watches.lock(), (user.namespace.clone(), name.to_owned()));
-        watches.retain(|_, watch| watch.strong_count() > 0);
+        // Only when the map would otherwise grow, so that a share costs the same however many there are.
+        if watches.len() == watches.capacity() {
+            watches.retain(|_, watch| watch.strong_count() > 0);
+        }
         let watch = watches.get(&id).and_then(Weak::upgrade).unwrap_or_else(|| Arc::new(self.start(id.clone())));
         watches.insert(id, Arc::downgrade(&watch));
         watch.users.lock().push(user.clone());

@@ -18,8 +18,9 @@ pub fn is_cordoned(node: &Node) -> bool {
     node.spec.as_ref().is_some_and(|spec| spec.unschedulable == Some(true))
 }
 
-/// A Node's status is large, mostly with images, and only its conditions are read.
+/// A Node's status is large, mostly with images, and only its conditions are read. Of its annotations, only ours are.
 pub fn slim(mut node: Node) -> Node {
+    node.metadata.annotations.iter_mut().for_each(|all| all.retain(|key, _| key == names::HOLD_UNTIL_ANNOTATION));
     node.status = node.status.map(|status| NodeStatus { conditions: status.conditions, ..NodeStatus::default() });
     node
 }
@@ -27,8 +28,9 @@ pub fn slim(mut node: Node) -> Node {
 /// Of a PersistentVolume, only the nodes that can use it are read.
 pub fn slim_volume(volume: PersistentVolume) -> PersistentVolume {
     let node_affinity = volume.spec.and_then(|spec| spec.node_affinity);
+    let ObjectMeta { name, resource_version, .. } = volume.metadata;
     PersistentVolume {
-        metadata: ObjectMeta { name: volume.metadata.name, ..ObjectMeta::default() },
+        metadata: ObjectMeta { name, resource_version, ..ObjectMeta::default() },
         spec: Some(PersistentVolumeSpec { node_affinity, ..PersistentVolumeSpec::default() }),
         status: None,
     }
@@ -57,20 +59,20 @@ pub fn node_of(pod: &Pod) -> Option<String> {
     pod.spec.as_ref()?.node_name.clone()
 }
 
-/// The members that these Pods belong to.
-pub fn members_of(pods: &[Arc<Pod>]) -> Vec<(Key, String)> {
-    pods.iter()
-        .filter_map(|pod| Some((Key::of_labelled(&**pod)?, pod.labels().get(names::MEMBER_LABEL)?.clone())))
-        .collect()
+/// The clusters that these Pods belong to.
+pub fn clusters_of(pods: &[Arc<Pod>]) -> Vec<Key> {
+    pods.iter().filter_map(|pod| Key::of_labelled(&**pod)).collect()
 }
 
 #[cfg(test)]
 mod tests {
-    use kube::runtime::{reflector, watcher::Event};
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::watch::cache::Cache;
+    use crate::watch::{
+        cache::Cache,
+        shelf::{Change, Name, Plain, Shelf},
+    };
 
     fn node(edit: impl FnOnce(&mut Value)) -> Node {
         let mut node = json!({
@@ -105,31 +107,20 @@ mod tests {
     }
 
     #[test]
-    fn a_node_maps_to_the_members_on_it_and_to_no_others() {
-        let pod = |cluster: &str, name: &str, node: Option<&str>| -> Pod {
-            let labels = json!({names::CLUSTER_LABEL: cluster, names::MEMBER_LABEL: name});
-            let metadata = json!({"namespace": "shop", "name": name, "labels": labels});
+    fn a_node_maps_to_the_clusters_on_it_and_to_no_others() {
+        let pod = |name: &str, node: Option<&str>| -> Pod {
+            let metadata = json!({"namespace": "shop", "name": name, "labels": {names::CLUSTER_LABEL: &name[..1]}});
             serde_json::from_value(json!({"metadata": metadata, "spec": {"containers": [], "nodeName": node}})).unwrap()
         };
-        let (store, mut writer) = reflector::store();
-        let by_node = Cache::new(store, node_of);
-        let events = [
-            Event::Apply(pod("x", "x-0", Some("a"))),
-            Event::Apply(pod("x", "x-1", Some("b"))),
-            Event::Apply(pod("y", "y-0", Some("a"))),
-            Event::Apply(pod("y", "y-1", None)),
-            Event::Apply(pod("y", "y-2", Some("c"))),
-            Event::Delete(pod("y", "y-2", Some("c"))),
-            Event::Apply(pod("x", "x-1", Some("d"))),
-        ];
-        for event in events {
-            writer.apply_watcher_event(&event);
-            by_node.follow(&event);
+        let by_node = Cache::new(Plain::default(), node_of);
+        let seats = [("x-0", Some("a")), ("x-1", Some("b")), ("y-0", None), ("y-0", Some("a")), ("x-1", Some("c"))];
+        for (name, node) in seats {
+            let before = by_node.get("shop", name);
+            by_node.shelf.put(pod(name, node));
+            by_node.follow(&Change { before, after: by_node.shelf.fetch(&Name::new("shop", name)) });
         }
-        for (node, expected) in [("a", vec!["x-0", "y-0"]), ("b", vec![]), ("c", vec![]), ("d", vec!["x-1"])] {
-            let mut found: Vec<_> =
-                members_of(&by_node.of(&node.to_owned())).into_iter().map(|(_, name)| name).collect();
-            found.sort();
+        for (node, expected) in [("a", vec!["x", "y"]), ("b", vec![]), ("c", vec!["x"])] {
+            let found: Vec<_> = clusters_of(&by_node.of(&node.to_owned())).into_iter().map(|key| key.name).collect();
             assert_eq!(found, expected, "node {node}");
         }
     }

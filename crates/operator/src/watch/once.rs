@@ -4,19 +4,19 @@
 use std::{any::TypeId, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
-use api::names;
+use api::{EtcdCluster, names};
 use futures::{Stream, StreamExt, stream};
 use k8s_openapi::NamespaceResourceScope;
 use kube::{
-    Client,
-    api::ListParams,
+    Api, Client,
+    api::{ApiResource, DynamicObject, ListParams},
     core::{ObjectList, Request},
     runtime::watcher::{Config, Event},
 };
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
-use super::{Key, cache::Cached};
+use super::{Key, readable, shelf::Cached};
 
 const DEADLINE: Duration = Duration::from_secs(20);
 /// No observation is made from these.
@@ -56,13 +56,16 @@ impl Once {
             return Ok(Vec::new());
         }
         let is_namespaced = TypeId::of::<K::Scope>() == TypeId::of::<NamespaceResourceScope>();
-        // What is watched by name is the operator's own.
-        let fields = config.field_selector.as_deref();
+        // What is watched by name is the operator's brakes.
+        let fields = match config.field_selector {
+            Some(_) => Some(format!("metadata.name={}", self.brakes().await?)),
+            None => None,
+        };
         let namespace = if fields.is_some() { self.client.default_namespace() } else { &self.key.namespace };
         let at = Request::new(K::url_path(&(), is_namespaced.then_some(namespace)));
         if kind != "Secret" {
             let labels = labels.replace(names::CLUSTER_LABEL, &format!("{}={cluster}", names::CLUSTER_LABEL));
-            let params = ListParams::default().labels(&labels).fields(fields.unwrap_or_default());
+            let params = ListParams::default().labels(&labels).fields(&fields.unwrap_or_default());
             let list = self.client.request::<ObjectList<R>>(at.list(&params)?).await;
             return Ok(list.map_err(plainly)?.items);
         }
@@ -75,6 +78,14 @@ impl Once {
             }
         }
         Ok(found)
+    }
+
+    /// The name of the brakes that hold for the cluster's class.
+    async fn brakes(&self) -> Result<String> {
+        let resource = ApiResource::erase::<EtcdCluster>(&());
+        let clusters = Api::<DynamicObject>::namespaced_with(self.client.clone(), &self.key.namespace, &resource);
+        let cluster = clusters.get_opt(&self.key.name).await.map_err(plainly)?.map(readable::cluster);
+        Ok(names::brakes(cluster.as_ref().and_then(EtcdCluster::class)))
     }
 }
 

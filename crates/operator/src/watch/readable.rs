@@ -3,9 +3,9 @@
 //! Such an object is given a stand-in spec that suspends it, and carries its problem in memory only.
 
 use api::{
-    EtcdCluster, EtcdClusterSpec, EtcdMember, EtcdMemberSpec, EtcdRecovery, EtcdRecoverySpec, EtcdSnapshot,
-    EtcdSnapshotSchedule, EtcdSnapshotScheduleSpec, EtcdSnapshotSpec, EtcdUser, EtcdUserSpec, Location, Retention,
-    SnapshotOptions,
+    EtcdCluster, EtcdClusterSpec, EtcdClusterStatus, EtcdMember, EtcdMemberSpec, EtcdRecovery, EtcdRecoverySpec,
+    EtcdSnapshot, EtcdSnapshotSchedule, EtcdSnapshotScheduleSpec, EtcdSnapshotSpec, EtcdUser, EtcdUserSpec, Location,
+    Retention, SnapshotOptions,
 };
 use kube::{ResourceExt, api::DynamicObject};
 use serde::de::DeserializeOwned;
@@ -19,8 +19,11 @@ pub fn problem(object: &impl ResourceExt) -> Option<&str> {
 }
 
 pub fn cluster(mut raw: DynamicObject) -> EtcdCluster {
-    let spec = spec(&mut raw).unwrap_or_else(|| EtcdClusterSpec { suspend: true, ..EtcdClusterSpec::default() });
-    EtcdCluster { spec, status: status(&mut raw), metadata: raw.metadata }
+    // Whatever else cannot be read, every operator has to know whose cluster this is.
+    let [class_name, holder] = ["spec", "status"].map(|part| raw.data[part]["className"].as_str().map(str::to_owned));
+    let spec = spec(&mut raw).unwrap_or_else(|| EtcdClusterSpec { suspend: true, class_name, ..Default::default() });
+    let held = || holder.map(|holder| EtcdClusterStatus { class_name: Some(holder), ..Default::default() });
+    EtcdCluster { spec, status: status(&mut raw).or_else(held), metadata: raw.metadata }
 }
 
 pub fn member(mut raw: DynamicObject) -> EtcdMember {
@@ -89,7 +92,8 @@ mod tests {
 
     #[test]
     fn an_unreadable_spec_is_suspended_and_names_its_field() {
-        let cluster = read(json!({"selfHeal": {"joinTimeout": "soon"}}));
+        let cluster = read(json!({"className": "blue", "selfHeal": {"joinTimeout": "soon"}}));
+        assert_eq!(cluster.class(), Some("blue"));
         assert!(cluster.spec.suspend);
         assert!(problem(&cluster).unwrap().starts_with("spec.selfHeal.joinTimeout cannot be read"));
         assert_eq!(cluster.status.unwrap().replicas, 2);

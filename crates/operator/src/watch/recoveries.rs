@@ -1,19 +1,16 @@
 //! Who is woken by EtcdRecoveries.
 
 use api::{EtcdRecovery, names};
-use kube::{
-    ResourceExt,
-    runtime::{reflector::ObjectRef, watcher::Event},
+use kube::ResourceExt;
+
+use super::{
+    Key, Waker,
+    follow::{news, wake},
+    shelf::Change,
 };
 
-use super::{Key, Waker};
-
-pub(super) fn cluster_of(recovery: &EtcdRecovery) -> Option<Key> {
-    Some(Key { namespace: recovery.namespace()?, name: recovery.spec.cluster_name.clone() })
-}
-
-pub(super) fn on_recovery(waker: &Waker, event: &Event<EtcdRecovery>, _: Option<&EtcdRecovery>) {
-    waker.caches.recoveries.follow(event).iter().for_each(|key| waker.all_of(key));
+pub(super) fn on_recovery(waker: &Waker, change: &Change<EtcdRecovery>) {
+    wake(waker, news(waker, &waker.caches.recoveries, change));
 }
 
 impl Waker {
@@ -21,7 +18,7 @@ impl Waker {
     pub(super) fn recoveries(&self, key: &Key) {
         for recovery in self.caches.recoveries.of(key) {
             if !recovery.annotations().contains_key(names::OUTCOME_ANNOTATION) {
-                let _ = self.recoveries.unbounded_send(ObjectRef::from_obj(&*recovery));
+                self.send(&self.recoveries, key, &recovery.name_any());
             }
         }
     }

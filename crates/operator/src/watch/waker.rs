@@ -7,11 +7,11 @@ use std::{
 
 use api::{EtcdCluster, EtcdMember, EtcdRecovery, EtcdSnapshot, EtcdSnapshotSchedule, EtcdUser};
 use futures::channel::mpsc::UnboundedSender;
-use kube::runtime::reflector::ObjectRef;
+use kube::{ResourceExt, runtime::reflector::ObjectRef};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use super::{Caches, Key};
+use super::{Caches, Key, shelf::Cached};
 
 pub struct Waker {
     pub(super) caches: Arc<Caches>,
@@ -22,40 +22,64 @@ pub struct Waker {
     pub(super) snapshots: UnboundedSender<ObjectRef<EtcdSnapshot>>,
     pub(super) schedules: UnboundedSender<ObjectRef<EtcdSnapshotSchedule>>,
     pub(super) recoveries: UnboundedSender<ObjectRef<EtcdRecovery>>,
+    pub(super) handovers: UnboundedSender<ObjectRef<EtcdCluster>>,
+    pub(super) roll_call: Notify,
     pub(super) probers: Mutex<HashMap<Key, Weak<Notify>>>,
 }
 
 // A send fails only once the controllers have stopped, when there is nobody left to wake.
 impl Waker {
+    /// Nothing is lost by asking for no reconcile that would not be admitted: the end of a list wakes everyone, and a
+    /// cluster that becomes ours wakes all that names it.
+    pub(super) fn send<K: Cached>(&self, to: &UnboundedSender<ObjectRef<K>>, key: &Key, name: &str) {
+        if self.caches.is_open(key) {
+            let _ = to.unbounded_send(ObjectRef::new(name).within(&key.namespace));
+        }
+    }
+
+    pub(super) fn everyone(&self) {
+        self.roll_call.notify_one();
+    }
+
+    pub(super) fn handover(&self, key: &Key) {
+        let _ = self.handovers.unbounded_send(ObjectRef::new(&key.name).within(&key.namespace));
+    }
+
+    /// The cluster and all that names it.
+    pub(super) fn with_dependants(&self, key: &Key) {
+        self.users(key);
+        self.backups(key);
+        self.all_of(key);
+    }
+
     /// The cluster and all its members, since each member's next step depends on its fellows.
     pub fn all_of(&self, key: &Key) {
         self.cluster(key);
         self.access(key);
         self.recoveries(key);
         for member in self.caches.members.of(key) {
-            let _ = self.members.unbounded_send(ObjectRef::from_obj(&*member));
+            self.member(key, &member.name_any());
         }
     }
 
     pub fn cluster(&self, key: &Key) {
-        let _ = self.clusters.unbounded_send(ObjectRef::new(&key.name).within(&key.namespace));
+        self.send(&self.clusters, key, &key.name);
     }
 
     pub fn member(&self, key: &Key, name: &str) {
-        let _ = self.members.unbounded_send(ObjectRef::new(name).within(&key.namespace));
+        self.send(&self.members, key, name);
     }
 
-    pub(super) fn access(&self, key: &Key) {
-        let _ = self.access.unbounded_send(ObjectRef::new(&key.name).within(&key.namespace));
+    fn access(&self, key: &Key) {
+        self.send(&self.access, key, &key.name);
     }
 
     /// Whichever reconciler sees to the users that name this cluster: that depends on whether there is one.
     pub(super) fn users(&self, key: &Key) {
         self.access(key);
-        if self.caches.clusters.get(&key.namespace, &key.name).is_none_or(|it| it.metadata.deletion_timestamp.is_some())
-        {
+        if self.caches.cluster(key).is_none_or(|it| it.metadata.deletion_timestamp.is_some()) {
             for user in self.caches.users.of(key) {
-                let _ = self.users.unbounded_send(ObjectRef::from_obj(&*user));
+                self.send(&self.users, key, &user.name_any());
             }
         }
     }

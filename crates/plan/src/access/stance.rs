@@ -11,6 +11,8 @@ pub enum Stance {
     /// No etcd serves anyone: the cluster is parked, or has yet to form or resume.
     Stopped,
     Suspended,
+    /// The users are the source's until its members have retired.
+    MovingIn,
     /// It may be serving someone, and takes no change from us.
     Unavailable,
     Reachable,
@@ -23,6 +25,8 @@ pub fn stance(seen: &Observation) -> Stance {
         Stance::Stopped
     } else if seen.wish.suspend {
         Stance::Suspended
+    } else if seen.is_moving_in() {
+        Stance::MovingIn
     } else if seen.healthy_voters().next().is_some() {
         Stance::Reachable
     } else {
@@ -42,6 +46,7 @@ impl Stance {
             Self::Absent => (Reason::ClusterNotFound, format!("there is no EtcdCluster {cluster} in this namespace")),
             Self::Stopped => (Reason::ClusterUnavailable, format!("{cluster} is parked, or has not formed yet")),
             Self::Suspended => (Reason::ClusterUnavailable, format!("{cluster} has spec.suspend: true")),
+            Self::MovingIn => (Reason::ClusterUnavailable, format!("the source of {cluster} has not retired yet")),
             Self::Unavailable => (Reason::ClusterUnavailable, format!("{cluster} has no quorum, or cannot be reached")),
             Self::Reachable => return None,
         };

@@ -8,6 +8,7 @@ use crate::Hold;
 
 const STOP: &str = "stop";
 const CAP: &str = "maxConcurrentRolls";
+const HEAL_CAP: &str = "maxConcurrentHeals";
 const DEFAULT_CAP: usize = 10;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,11 +16,13 @@ pub struct Fleet {
     pub stop: Option<Hold>,
     /// How many clusters may roll at once. `None` is any number.
     pub cap: Option<usize>,
+    /// How many clusters may replace a failed voter at once. `None` is any number.
+    pub heal_cap: Option<usize>,
 }
 
 impl Default for Fleet {
     fn default() -> Self {
-        Self { stop: None, cap: Some(DEFAULT_CAP) }
+        Self { stop: None, cap: Some(DEFAULT_CAP), heal_cap: Some(DEFAULT_CAP) }
     }
 }
 
@@ -39,9 +42,14 @@ impl Fleet {
                     fleet.cap = count.parse().ok();
                     continue;
                 }
+                (HEAL_CAP, count) if count == "unlimited" || count.parse::<usize>().is_ok_and(|it| it > 0) => {
+                    fleet.heal_cap = count.parse().ok();
+                    continue;
+                }
+                (HEAL_CAP, _) => format!("set {HEAL_CAP} to 1 or more, or to \"unlimited\""),
                 (STOP, _) => format!("set {STOP} to \"true\" or \"false\""),
                 (CAP, _) => format!("set {CAP} to a whole number or \"unlimited\""),
-                _ => format!("remove {key}, since the keys are {STOP} and {CAP}"),
+                _ => format!("remove {key}, since the keys are {STOP}, {CAP} and {HEAL_CAP}"),
             };
             let message = format!("ConfigMap {config_map} cannot be read, so every disruption is stopped: {fix}");
             return Self { stop: Some(Hold::new(Reason::BrakesUnreadable, message)), ..fleet };
@@ -76,6 +84,17 @@ mod tests {
         for (pairs, reason, cap) in cases {
             let fleet = read(pairs);
             assert_eq!((fleet.stop.map(|hold| hold.reason), fleet.cap), (reason, cap), "{pairs:?}");
+        }
+    }
+
+    #[test]
+    fn heals_are_bounded_unless_told_otherwise_and_never_to_none() {
+        assert_eq!(read(&[]).heal_cap, Some(10));
+        for (value, cap, stops) in
+            [("2", Some(2), false), ("Unlimited", None, false), ("0", Some(10), true), ("few", Some(10), true)]
+        {
+            let fleet = read(&[(HEAL_CAP, value)]);
+            assert_eq!((fleet.heal_cap, fleet.cap, fleet.stop.is_some()), (cap, Some(10), stops), "{value}");
         }
     }
 

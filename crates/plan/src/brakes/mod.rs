@@ -5,16 +5,21 @@
 //! | the operator's stop | every disruption, heals and drains too |
 //! | the cluster's maintenance window | planned disruptions: rolls, downgrades, scaling down, routine defragmentation |
 //! | the operator's cap | the start of a roll |
+//! | the operator's bound on heals | the replacement of a voter that is down |
 //! | a snapshot schedule | a change of version, until it has taken a snapshot |
 //!
 //! `spec.suspend` is simpler than these: each planner begins by returning nothing.
 
+pub mod class;
 mod fleet;
+pub mod heal_line;
+pub mod heals;
 mod snapshot;
 mod window;
 
 use api::{MaintenanceWindow, Reason};
 pub use fleet::Fleet;
+pub use heals::{is_lingering, may_heal};
 pub use snapshot::BeforeUpgrade;
 
 use crate::{
@@ -32,18 +37,22 @@ pub struct Brakes {
     pub stop: Option<Hold>,
     pub window: Option<MaintenanceWindow>,
     pub slot: Slot,
+    /// Whether the bound on heals leaves this cluster room to begin one.
+    pub heal: Slot,
+    /// The operator runs too many clusters to look at each one every second.
+    pub is_one_of_many: bool,
     /// Present if a schedule takes a snapshot before each upgrade.
     pub before_upgrade: Option<BeforeUpgrade>,
 }
 
-/// Whether the cap leaves this cluster room to begin a roll.
+/// Whether a cap leaves this cluster room to begin a roll, or a heal.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Slot {
     /// There is no cap, so none is needed.
     #[default]
     Unlimited,
     Free,
-    /// This many are held, or promised to clusters that have waited longer.
+    /// This many are held, or promised to clusters that come first.
     AllTaken(usize),
 }
 

@@ -6,7 +6,7 @@ use api::{Medium, Reason, names};
 
 use super::rebuild;
 use crate::{
-    Change, Entry, Founding, Hold, Member, Observation, Pod, Record, Response, Stage, Step, majority, recovery,
+    Change, Entry, Founding, Hold, Member, Observation, Pod, Record, Response, Stage, Step, foreign, majority, recovery,
     step::Ruling,
 };
 
@@ -48,12 +48,12 @@ pub(super) fn begin(seen: &Observation) -> Ruling {
     Step::write(&Record::blank(seen.wish.peer_urls.tls), Change::Found, |record| found(seen, record))
 }
 
-/// A restore has one founder, the seed, and the others join it.
+/// A restore has one founder, the seed, and the others join it. A move has none.
 pub(crate) fn found(seen: &Observation, record: &mut Record) {
     record.roster.iter_mut().for_each(|entry| entry.stage = Stage::Out);
     (record.peer_tls, record.tls) = (seen.wish.peer_urls.tls, None);
     let restore = seen.wish.restore.clone().filter(|_| seen.wish.replicas > 0);
-    let founders = if restore.is_some() { 0 } else { seen.wish.replicas };
+    let founders = if restore.is_some() || seen.wish.join.is_some() { 0 } else { seen.wish.replicas };
     match restore {
         Some(restore) => recovery::sow(seen, record, recovery::Source::Snapshot(Box::new(restore)), None),
         None => record.seeding = None,
@@ -96,8 +96,11 @@ pub(super) fn complete(seen: &Observation) -> Ruling {
         let message = "the kubelets find the founders ready, but the operator cannot reach them to let clients in";
         return Err(Hold::new(Reason::EtcdUnreachable, message));
     }
-    let Some(why) = why_refound(seen) else { return Ok(None) };
-    Step::write(&seen.record, Change::Refound(why), |record| found(seen, record))
+    match (why_refound(seen), &seen.wish.join) {
+        (Some(why), _) => Step::write(&seen.record, Change::Refound(why), |record| found(seen, record)),
+        (None, Some(terms)) if seen.active().next().is_none() => foreign::begin(seen, terms),
+        (None, _) => Ok(None),
+    }
 }
 
 /// From here on the member never starts empty, and a Memory member is tied to its present Pod.

@@ -7,8 +7,9 @@ pub(crate) mod turn;
 use api::{Medium, Reason, Span, names};
 
 use crate::{
-    Change, Decision, Entry, Hold, Observation, Stage, Step, brakes, gate,
+    Change, Decision, Entry, Hold, Observation, Stage, Step, brakes, foreign, gate,
     maintenance::{hashes, space},
+    member::withdraw,
     placement, recovery,
     step::Ruling,
     upgrade::{old_log, protocol},
@@ -21,6 +22,9 @@ pub fn next(seen: &Observation) -> Decision {
     }
     if !seen.recorded || seen.record.retired {
         return Decision::first([&(|| formation::begin(seen)) as &dyn Fn() -> Ruling]);
+    }
+    if seen.wish.deleting {
+        return move_back(seen);
     }
     if let Some(seeding) = &seen.record.seeding {
         return seen.decide([
@@ -36,9 +40,12 @@ pub fn next(seen: &Observation) -> Decision {
         &|| recovery::begin(seen),
         &|| park(seen),
         &|| create_members(seen),
+        &|| foreign::release(seen),
+        &|| foreign::track(seen),
         &|| grow(seen),
         &|| remove_orphans(seen),
         &|| clear_away(seen),
+        &|| foreign::retire(seen),
         &|| prune_kept_volumes(seen),
         &|| hashes::conclude(seen),
         &|| space::relieve(seen),
@@ -50,6 +57,25 @@ pub fn next(seen: &Observation) -> Decision {
         &|| old_log::pass(seen),
         &|| brakes::keep_slot(seen),
         &|| hashes::compare(seen),
+    ])
+}
+
+/// The one deletion that waits for etcd. Any other takes no step.
+fn move_back(seen: &Observation) -> Decision {
+    if !seen.is_moving_back() {
+        return Decision::default();
+    }
+    if let Err(hold) = brakes::any(seen) {
+        return Decision { step: None, hold: Some(hold) };
+    }
+    Decision::first([
+        &(|| foreign::release(seen)) as &dyn Fn() -> Ruling,
+        &|| foreign::track(seen),
+        &|| withdraw::tend(seen),
+        &|| remove_orphans(seen),
+        &|| withdraw::withdraw(seen),
+        &|| withdraw::clean_up(seen),
+        &|| clear_away(seen),
     ])
 }
 
@@ -66,6 +92,9 @@ fn park(seen: &Observation) -> Ruling {
     let wanted = seen.wish.replicas == 0;
     if !seen.record.is_formed() || seen.record.parked == wanted {
         return Ok(None);
+    }
+    if wanted {
+        foreign::needs_no_source(seen, "park", "raise spec.replicas")?;
     }
     if wanted && let Some(entry) = seen.record.active().find(|entry| entry.medium == Medium::Memory) {
         let message = format!("wants to park, but {} holds its data in memory; raise spec.replicas", entry.name);
@@ -87,7 +116,7 @@ fn create_members(seen: &Observation) -> Ruling {
 fn grow(seen: &Observation) -> Ruling {
     let staying = turn::staying(seen).count();
     // A missing voter gets the learner slot ahead of a roll.
-    let is_short = seen.membership.is_some() && seen.voters() < seen.wish.replicas;
+    let is_short = seen.membership.is_some() && seen.own_voters() < seen.wish.replicas;
     let predecessor =
         turn::next_to_supersede(seen).filter(|it| !is_short || seen.is_down(it) || seen.relocation(it).is_some());
     if !seen.record.is_formed()
@@ -118,7 +147,7 @@ fn grow(seen: &Observation) -> Ruling {
 fn remove_orphans(seen: &Observation) -> Ruling {
     let Some(orphan) = seen.orphans().next().filter(|_| seen.record.is_formed()) else { return Ok(None) };
     let wish = format!("remove {} ({}), which no EtcdMember stands for", orphan.id, orphan.peer_urls.join(","));
-    if !seen.wish.self_heal.enabled {
+    if !seen.wish.self_heal.enabled && !seen.wish.deleting {
         return Err(Hold::new(Reason::OrphanMember, "spec.selfHeal.enabled is false").of(&wish));
     }
     gate::may_remove_orphan(seen, orphan).map(|permit| Some(Step::Remove(permit))).map_err(|hold| hold.of(&wish))
@@ -162,7 +191,7 @@ fn prune_kept_volumes(seen: &Observation) -> Ruling {
 
 fn finish_heals(seen: &Observation) -> Ruling {
     let healthy = seen.healthy_voters().filter(|member| seen.fault(member).is_none()).count();
-    if healthy < seen.wish.replicas.max(seen.voters()).max(1) || !seen.record.claims.is_empty() {
+    if healthy < seen.wish.replicas.max(seen.own_voters()).max(1) || !seen.record.claims.is_empty() {
         return Ok(None);
     }
     if let Some(heal) = seen.record.heals.iter().find(|heal| heal.finished_at.is_none()) {

@@ -3,12 +3,13 @@
 use api::Medium;
 
 use super::formation::revoke;
-use crate::{Change, Entry, Listed, Observation, Record, Stage, Step};
+use crate::{Change, Entry, Listed, Observation, Record, Stage, Step, foreign};
 
 pub(super) fn from_etcd(seen: &Observation) -> Option<Step> {
     let membership = seen.membership.as_ref()?;
     let mut record = Record::blank(membership.listed.iter().any(Listed::is_https));
     record.cluster_id = Some(membership.cluster_id);
+    record.moving_in = foreign::resume(seen);
     for member in &seen.members {
         let Some(serial) = seen.serial(member) else { continue };
         record.next_serial = record.next_serial.max(serial.saturating_add(1));

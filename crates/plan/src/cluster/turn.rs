@@ -56,7 +56,7 @@ fn is_in_the_way(seen: &Observation, member: &Member) -> bool {
         |listed| listed.learner,
     );
     seen.membership.is_some()
-        && seen.voters() < seen.wish.replicas
+        && seen.own_voters() < seen.wish.replicas
         && is_in_line
         && seen.fault(member).is_some_and(|fault| fault.response == Response::NeedsFix)
         && predecessor().is_some_and(|it| seen.is_voter(it))
@@ -140,8 +140,7 @@ pub(crate) fn has_successor(seen: &Observation, member: &Member) -> bool {
 pub(crate) fn next_to_supersede(seen: &Observation) -> Option<&Member> {
     // A replacement that has begun is finished, whatever the brakes say. A member that is meant to come back keeps its data.
     let may_go = |member: &Member| {
-        let is_held = member.node.as_ref().is_some_and(|node| node.hold_until.is_some_and(|until| until > seen.now));
-        let is_away = seen.is_resting(member) || (is_held && seen.is_down(member));
+        let is_away = seen.is_resting(member) || (seen.held_until(member).is_some() && seen.is_down(member));
         !is_away && (has_successor(seen, member) || brakes::may_roll_member(seen, member))
     };
     let is_due = |it: &Member| seen.relocation(it).is_some() || (needs_superseding(seen, it) && may_go(it));
@@ -199,14 +198,13 @@ pub(crate) fn next_to_restart(seen: &Observation) -> Option<&Member> {
     let is_settled = is_settled && (next_to_supersede(seen).is_none() || !seen.is_healthy(next));
     let may_lag = |member: &Member| member.name == next.name || (member.is_outdated() && !seen.is_healthy(next));
     let others_are_back = members().all(|member| seen.is_ready(member) || may_lag(member));
-    let can_come_back = seen.record.tls.as_ref().is_none_or(|tls| !tls.halted);
-    (is_settled && others_are_back && can_come_back).then_some(next)
+    (is_settled && others_are_back && !seen.is_tls_halted()).then_some(next)
 }
 
 /// The voter that a leader hands over to: one that is not about to be disturbed itself, if there is any.
-pub(crate) fn heir<'a>(seen: &'a Observation, leader: &Member) -> Option<&'a Member> {
+pub(crate) fn heir<'a>(seen: &'a Observation, leader: &str) -> Option<&'a Member> {
     let stays = |member: &Member| staying(seen).any(|it| it.name == member.name);
-    let others = seen.healthy_voters().filter(|member| member.name != leader.name);
+    let others = seen.healthy_voters().filter(|member| member.name != leader);
     let keeps_its_node =
         |it: &Member| it.node.as_ref().is_none_or(|node| !node.closed) && seen.relocation(it).is_none();
     let is_current = |it: &Member| !it.is_outdated() && !has_old_storage(seen, it);

@@ -57,6 +57,7 @@ fn is_at_rest(seen: &Observation) -> bool {
     let is_well = |it: &Member| (seen.is_ready(it) && seen.fault(it).is_none()) || seen.is_resting(it);
     !is_unsettled(seen)
         && !seen.record.parked
+        && !seen.is_moving_in()
         && seen.active().all(|(member, _)| is_well(member) && !member.is_deleted())
         && seen.active().count() == seen.wish.replicas
         && turn::next_to_restart(seen).is_none()

@@ -157,7 +157,8 @@ pub(crate) fn conclude(seen: &Observation) -> Ruling {
 
 pub(crate) fn compare(seen: &Observation) -> Ruling {
     let is_due = !seen.upkeep.comparison.is_running && (is_urgent(seen) || is_routine(seen));
-    if !is_due || comparable(seen).count() < 2 {
+    // Foreign members are not asked, and without them no majority could be told.
+    if !is_due || comparable(seen).count() < 2 || seen.is_moving_in() {
         return Ok(None);
     }
     Ok(Some(Step::CompareHashes(comparable(seen).map(|member| member.name.clone()).collect())))
@@ -228,6 +229,8 @@ pub(super) fn trouble(seen: &Observation) -> Option<(Reason, String)> {
     let absent = seen.with_data().find(|member| seen.is_voter(member) && !seen.is_healthy(member));
     let what = if let Some(member) = diverged(seen).next() {
         format!("it is disarmed once {}, which differs from the majority, has left", member.name)
+    } else if seen.is_moving_in() {
+        "the source's members have not retired, so compare the data and disarm the alarm yourself".into()
     } else if seen.voters() < 2 {
         "a lone voter cannot be compared with any other, so check its data and disarm the alarm yourself".into()
     } else if seen.wish.suspend {

@@ -123,7 +123,7 @@ pub(crate) fn trouble(seen: &Observation) -> Option<(Reason, String)> {
     hashes::trouble(seen).or_else(|| space::trouble(seen))
 }
 
-fn exceeds(part: u64, percent: u64, whole: u64) -> bool {
+pub(crate) fn exceeds(part: u64, percent: u64, whole: u64) -> bool {
     u128::from(part) * 100 >= u128::from(whole) * u128::from(percent)
 }
 

@@ -44,9 +44,9 @@ pub(super) fn is_nearly_full(seen: &Observation, member: &Member) -> bool {
     sizes.is_some_and(|(status, quota)| exceeds(status.db_size, NEARLY_FULL_PERCENT, quota))
 }
 
-/// etcd compacts nothing under a CORRUPT alarm.
+/// etcd compacts nothing under a CORRUPT alarm. Foreign members have quotas that we do not know, and share the history.
 fn is_reclaiming(seen: &Observation) -> bool {
-    seen.wish.maintenance.reclaim_space && is_raised(seen, AlarmKind::NoSpace) && !is_raised(seen, AlarmKind::Corrupt)
+    seen.wish.maintenance.reclaim_space && !seen.is_moving_in() && is_raised(seen, AlarmKind::NoSpace) && !is_raised(seen, AlarmKind::Corrupt)
 }
 
 fn compaction(seen: &Observation) -> Option<&Ended<i64>> {
@@ -121,6 +121,8 @@ pub(super) fn trouble(seen: &Observation) -> Option<(Reason, String)> {
 
     if !seen.wish.maintenance.reclaim_space {
         says(Reason::NoSpaceAlarm, "spec.maintenance.reclaimSpace is false, so make room and disarm the alarm yourself")
+    } else if seen.is_moving_in() {
+        says(Reason::NoSpaceAlarm, "the source's members have not retired, so make room and disarm the alarm yourself")
     } else if seen.wish.suspend {
         says(Reason::NoSpaceAlarm, "the operator would make room, but spec.suspend is true")
     } else if let Err(stop) = brakes::any(seen) {

@@ -4,7 +4,7 @@ use api::{HealAction, Reason};
 
 use super::handover;
 use crate::{
-    Change, Claim, Hold, Member, Observation, Step, Verb, brakes, budget, cluster::turn, gate, heal, step::Ruling,
+    Change, Claim, Hold, Member, MemberId, Observation, Step, Verb, brakes, budget, cluster::turn, gate, heal, step::Ruling,
 };
 
 /// A disruption that the gate allows as things stand.
@@ -48,12 +48,17 @@ pub(super) fn carry_out(seen: &Observation, member: &Member, disruption: Disrupt
     }
     if seen.is_leader(member)
         && seen.is_healthy(member)
-        && let Some(heir) = turn::heir(seen, member)
-        && let Some(listed) = seen.listed(heir)
+        && let Some((to, id)) = heir(seen, member)
     {
-        return Ok(Some(Step::MoveLeader { from: member.name.clone(), to: heir.name.clone(), id: listed.id }));
+        return Ok(Some(Step::MoveLeader { from: member.name.clone(), to, id }));
     }
     Ok(Some(act))
+}
+
+/// One of ours or, failing that, one of the source's.
+fn heir(seen: &Observation, leader: &Member) -> Option<(String, MemberId)> {
+    let own = turn::heir(seen, &leader.name).and_then(|heir| Some((heir.name.clone(), seen.listed(heir)?.id)));
+    own.or_else(|| seen.best_foreign_voter().map(|(id, _)| (seen.foreign_name(id), id)))
 }
 
 /// Whether the member has claimed a step that the gate allows now. While the gate refuses, or the operator is stopped,

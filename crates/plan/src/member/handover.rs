@@ -20,7 +20,7 @@ pub(crate) fn may_have_stale_name(seen: &Observation, member: &Member) -> bool {
     })
 }
 
-pub(super) fn needs_known_name(seen: &Observation, heir: &Member) -> Result<(), Hold> {
+pub(crate) fn needs_known_name(seen: &Observation, heir: &Member) -> Result<(), Hold> {
     if !may_have_stale_name(seen, heir) {
         return Ok(());
     }
@@ -34,6 +34,6 @@ pub(super) fn needs_known_name(seen: &Observation, heir: &Member) -> Result<(), 
 
 /// Holds a planned step on the leader until its heir can be reached.
 pub(super) fn needs_heir(seen: &Observation, member: &Member) -> Result<(), Hold> {
-    let heir = turn::heir(seen, member).filter(|_| seen.is_leader(member) && seen.is_healthy(member));
+    let heir = turn::heir(seen, &member.name).filter(|_| seen.is_leader(member) && seen.is_healthy(member));
     heir.map_or(Ok(()), |heir| needs_known_name(seen, heir))
 }

@@ -29,6 +29,10 @@ fn hand_over(seen: &Observation, member: &Member) -> Result<Step, Hold> {
         let message = format!("node {} is being emptied; uncordon it, or ask this of another member", node.name);
         return Err(Hold::new(Reason::CannotLead, message));
     }
+    if let Some((leader, true)) = seen.best_foreign_voter() {
+        handover::needs_known_name(seen, member)?;
+        return Ok(Step::MoveLeader { from: seen.foreign_name(leader), to: member.name.clone(), id });
+    }
     let leader = seen.leader().filter(|leader| seen.is_healthy(leader));
     let leader = leader.ok_or_else(|| Hold::new(Reason::VoterUnhealthy, "the leader has to answer first"))?;
     // Two members that both asked would otherwise take it from each other before either is recorded.

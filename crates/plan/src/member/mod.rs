@@ -9,6 +9,7 @@ pub(crate) mod lead;
 mod leave;
 pub(crate) mod repair;
 mod serving;
+pub(crate) mod withdraw;
 
 use api::Reason;
 
@@ -19,7 +20,7 @@ pub fn next(seen: &Observation, name: &str) -> Decision {
     let Some((member, object)) = seen.member(name).and_then(|member| Some((member, member.object.as_ref()?))) else {
         return Decision::default();
     };
-    if object.leftover {
+    if object.leftover || seen.wish.deleting {
         return Decision::default();
     }
     let Some(entry) = seen.entry(member) else {

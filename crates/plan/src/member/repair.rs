@@ -62,19 +62,19 @@ fn awaits_a_node(seen: &Observation, member: &Member, pod: &Pod) -> bool {
 pub(crate) fn await_turn(seen: &Observation, member: &Member) -> Result<(), Hold> {
     let is_asked = member.requested().is_some_and(|it| it.restart.is_some()) && member.is_outdated();
     let is_on_pvc = seen.entry(member).is_some_and(|entry| entry.medium == Medium::Pvc);
-    let is_next = turn::next_to_restart(seen).is_some_and(|next| next.name == member.name);
     if !is_asked || !is_on_pvc || !seen.is_healthy(member) || seen.record.claim(&member.name).is_some() {
         return Ok(());
     }
     gate::may_stop(seen, member, Verb::Restart, Reason::Rolling).map_err(|hold| hold.of("restart it"))?;
-    if is_next || turn::needs_superseding(seen, member) {
+    let next = turn::next_to_restart(seen);
+    if next.is_some_and(|next| next.name == member.name) || turn::needs_superseding(seen, member) {
         return Ok(());
     }
     let others = || seen.active().map(|(it, _)| it).filter(|it| it.name != member.name && !seen.is_resting(it));
-    let obstacle = match (others().find(|it| !seen.is_ready(it)), turn::next_to_restart(seen)) {
+    let obstacle = match (others().find(|it| !seen.is_ready(it)), next) {
         (_, Some(next)) => format!("the restart of {} comes first", next.name),
         (Some(unready), _) => format!("{} has to be ready first", unready.name),
-        _ if seen.record.tls.as_ref().is_some_and(|tls| tls.halted) => {
+        _ if seen.is_tls_halted() => {
             "the cluster's certificates have to be repaired first".into()
         }
         _ => "members are being added or removed, which comes first".into(),

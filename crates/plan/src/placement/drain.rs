@@ -19,8 +19,7 @@ pub(super) fn relocation(seen: &Observation, member: &Member) -> Option<Relocati
         !seen.is_down(member) && (has_none_to_spare || (node.doomed && (in_memory || member.places.tied)))
     } else {
         // A Memory member that has lost its Pod is healed, with no need to wait for room.
-        let is_held = node.hold_until.is_some_and(|until| until > seen.now);
-        !in_memory && is_stranded(member) && !is_held && seen.wish.self_heal.enabled
+        !in_memory && is_stranded(member) && seen.held_until(member).is_none() && seen.wish.self_heal.enabled
     };
     is_due.then(|| Relocation { cause: Reason::Draining, placement: Placement::default() })
 }
@@ -39,7 +38,7 @@ pub(crate) fn hand_over(seen: &Observation, member: &Member) -> Ruling {
     }
     let is_fit = |heir: &&Member| !is_closed(heir) && seen.is_ready(heir) && seen.record.claim(&heir.name).is_none();
     let is_known = |heir: &&Member| !handover::may_have_stale_name(seen, heir);
-    let first = turn::heir(seen, member).filter(is_fit);
+    let first = turn::heir(seen, &member.name).filter(is_fit);
     let heir = first.filter(is_known).or_else(|| seen.healthy_voters().filter(is_fit).find(is_known)).or(first);
     let heir = heir.and_then(|heir| Some((heir, seen.listed(heir)?.id)));
     let Some((heir, id)) = heir.filter(|_| seen.has_healthy_majority()) else { return Ok(None) };

@@ -10,7 +10,7 @@ use crate::{Member, Observation, Response, Step, majority, step::Ruling};
 pub(crate) fn ask(seen: &Observation) -> Ruling {
     let policy = &seen.wish.self_heal;
     let is_due = policy.enabled && policy.recover_quorum_after.is_some_and(|after| seen.unread_for >= after.0);
-    if !is_due || !seen.wish.recoveries.is_empty() {
+    if !is_due || !seen.wish.recoveries.is_empty() || seen.is_moving_in() {
         return Ok(None);
     }
     let voters = || seen.with_data().filter(|member| !member.status().is_some_and(|status| status.learner));
@@ -32,10 +32,9 @@ fn has_lost_its_data(seen: &Observation, member: &Member) -> bool {
 }
 
 fn is_given_up(seen: &Observation, member: &Member) -> bool {
-    let is_held = member.node.as_ref().and_then(|node| node.hold_until).is_some_and(|until| until > seen.now);
     let is_hopeless = seen.fault(member).is_some_and(|fault| match fault.response {
         Response::Replace | Response::ReplaceOnceSure | Response::ReplaceAfterRestarts => true,
-        Response::ReplaceAfterNodeLost => !is_held,
+        Response::ReplaceAfterNodeLost => seen.held_until(member).is_none(),
         // Without quorum nothing is restarted, so a frozen member stays so.
         Response::RestartThenReplace => true,
         Response::NewPod | Response::NeedsFix | Response::LeaveAlone => false,

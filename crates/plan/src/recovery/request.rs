@@ -70,6 +70,8 @@ fn why_refuse(seen: &Observation, request: &Request) -> Option<String> {
         "the cluster is parked; raise spec.replicas first".into()
     } else if seen.membership.is_some() && !request.force {
         "the cluster has quorum, so nothing needs recovering; to replace it all the same, force the recovery".into()
+    } else if seen.is_moving_in() && !request.force {
+        "the source's members have not retired, and may have quorum or later writes; stop them for good, then force the recovery".into()
     } else {
         return None;
     })

@@ -265,6 +265,7 @@ impl Attempt<'_> {
             });
             record.founding.iter_mut().for_each(|it| it.formed_at = it.formed_at.or(Some(seen.now)));
             record.claims.clear();
+            record.moving_in = None;
             (record.cluster_id, record.version) = (Some(status.cluster_id), status.version.parse().ok());
             (record.seeding, record.origin) = (None, Some(origin));
         })

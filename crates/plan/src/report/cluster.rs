@@ -4,7 +4,7 @@ use super::{Verdict, member::state, without_runbook};
 use crate::{
     Growth, Hold, Member, Observation, Response, Stage, brakes,
     cluster::turn,
-    maintenance, member, placement,
+    foreign, maintenance, member, placement,
     upgrade::{old_log, protocol},
 };
 
@@ -42,10 +42,16 @@ pub fn cluster(seen: &Observation, hold: Option<&Hold>) -> ClusterReport {
         Some(brake) => Verdict::new(false, brake.reason, brake.message),
         None => verdict(true, work.as_ref()),
     };
+    let (ready, progressing) = if seen.is_moving_back() {
+        let said = (Reason::MovingBack, foreign::report::way_back(seen, hold));
+        (verdict(false, Some(&said)), verdict(true, Some(&said)))
+    } else {
+        (verdict(false, trouble.as_ref().or(work.as_ref())), progressing)
+    };
     ClusterReport {
         replicas: seen.active().filter(|(member, _)| !seen.record.parked || member.pod.is_some()).count(),
         ready_replicas,
-        ready: verdict(false, trouble.as_ref().or(work.as_ref())),
+        ready,
         degraded: verdict(true, trouble.as_ref()),
         progressing,
         available,
@@ -80,21 +86,25 @@ fn available(seen: &Observation, hold: Option<&Hold>, ready: usize) -> Verdict {
         no(Reason::Parked, "spec.replicas is 0")
     } else if let Some(seeding) = seen.record.seeding.as_ref().filter(|_| !seen.record.is_formed()) {
         no(Reason::Restoring, &format!("{} is not restored yet", seeding.source))
+    } else if !seen.record.is_formed() && seen.wish.join.is_some() {
+        no(Reason::Forming, "no member has joined the source yet")
     } else if !seen.record.is_formed() || seen.record.retired {
         no(Reason::Forming, "the founders have not formed a cluster yet")
     } else if seen.membership.is_some() && ready > 0 {
-        let message = format!("{} of {} voters are healthy", seen.healthy_voters().count(), seen.voters());
+        let message = format!("{} of {} voters are healthy", seen.healthy_count(), seen.voters());
         Verdict::new(true, Reason::QuorumAvailable, message)
     } else if seen.membership.is_some() {
         no(Reason::Starting, "no member is in the client Service yet")
+    } else if let Some(outage) = foreign::report::outage(seen) {
+        Verdict { status: None, ..no(outage.reason, &outage.message) }
     } else if seen.is_blind() {
         let message = "the kubelets find etcd ready, but the operator cannot reach it, and so changes nothing";
         Verdict { status: None, ..no(Reason::EtcdUnreachable, message) }
-    } else if seen.with_data().all(has_lost_data) {
+    } else if seen.with_data().all(has_lost_data) && !seen.is_moving_in() {
         no(Reason::AllDataLost, "every member has lost its data, and the cluster will not come back empty")
     } else {
         let down = seen.with_data().filter(|member| !member.answers()).map(|member| member.name.as_str());
-        let down = down.collect::<Vec<_>>().join(", ");
+        let down = down.chain(foreign::report::silent(seen)).collect::<Vec<_>>().join(", ");
         let detail =
             if down.is_empty() { "the members do not reach each other".into() } else { format!("down: {down}") };
         no(Reason::QuorumLost, &format!("no quorum ({detail}). Nothing is deleted until it returns"))
@@ -104,8 +114,10 @@ fn available(seen: &Observation, hold: Option<&Hold>, ready: usize) -> Verdict {
 /// The worst thing that is wrong.
 fn trouble(seen: &Observation, hold: Option<&Hold>, available: &Verdict, holds: &[(&Member, Hold)]) -> Option<Said> {
     use Reason::*;
-    let is_routine =
-        |reason| matches!(reason, Forming | Restoring | AwaitingTimeout | Suspended | QuorumLost | CertificatePending);
+    let is_routine = |reason| {
+        matches!(reason, Forming | Restoring | AwaitingTimeout | Suspended | QuorumLost | CertificatePending | RetiringSource)
+            || (seen.is_moving_back() && matches!(reason, AwaitingTurn | AwaitingBudget))
+    };
     let is_brake = |reason| {
         matches!(
             reason,
@@ -123,12 +135,13 @@ fn trouble(seen: &Observation, hold: Option<&Hold>, available: &Verdict, holds: 
     };
     let needs_fix = faults().find(|(_, fault)| fault.response == Response::NeedsFix);
     let stuck = holds.iter().find(|(_, hold)| matches!(hold.reason, HealingStopped | NoRoom));
-    let outage = matches!(available.reason, QuorumLost | AllDataLost | EtcdUnreachable)
+    let outage = matches!(available.reason, QuorumLost | AllDataLost | EtcdUnreachable | SourceUnreachable | LoginRefused)
         .then(|| (available.reason, without_runbook(&available.message).to_owned()));
     (stuck.map(|(member, hold)| named(member, hold.reason, &hold.message)))
         .or(needs_fix.map(|(member, fault)| named(member, fault.reason, &fault.detail)))
         .or(outage)
         .or_else(|| maintenance::trouble(seen))
+        .or_else(|| foreign::report::trouble(seen))
         .or_else(|| {
             let (member, fault) = faults().find(|_| !seen.record.parked)?;
             let held =
@@ -154,6 +167,9 @@ fn work(seen: &Observation) -> Option<Said> {
         let reason = if seen.record.is_formed() { Reason::Recovering } else { Reason::Restoring };
         return Some((reason, format!("{} is being made from {}", seeding.member, seeding.source)));
     }
+    if !seen.record.is_formed() && seen.wish.join.is_some() {
+        return Some((Reason::Forming, "the source is being checked".into()));
+    }
     if !seen.record.is_formed() || seen.record.retired {
         return Some((Reason::Forming, format!("{wanted} founders are starting")));
     }
@@ -167,6 +183,8 @@ fn work(seen: &Observation) -> Option<Said> {
     let unready = seen.active().find(|(member, _)| !seen.is_ready(member) && !seen.is_resting(member));
     if let Some(name) = healing.or(members().find(|member| member.is_deleted()).map(|member| member.name.as_str())) {
         Some((Reason::Replacing, format!("{name} is being restarted or replaced")))
+    } else if let Some(work) = foreign::report::work(seen) {
+        Some(work)
     } else if let Some((member, relocation)) = members().find_map(|it| Some((it, seen.relocation(it)?))) {
         Some((
             relocation.cause,

@@ -15,10 +15,10 @@ pub use notes::note;
 pub use requests::requests;
 pub use size::{human_size, two_digits};
 
-use crate::{Container, Member, Observation, maintenance, majority};
+use crate::{Container, Member, Observation, foreign, maintenance, majority};
 
 /// An election, or a crash that the kubelet has yet to report, looks like worse for this long.
-const DOUBT: Duration = Duration::from_secs(3);
+pub(crate) const DOUBT: Duration = Duration::from_secs(3);
 
 const SEE_RUNBOOK: &str = ". See docs/operations.md#";
 
@@ -88,11 +88,15 @@ pub fn pace(seen: &Observation) -> Pace {
     } else if !seen.recorded
         || members().any(|it| !seen.is_ready(it) && !seen.is_resting(it))
         || !seen.record.claims.is_empty()
+        || seen.is_moving_back()
+        || foreign::report::work(seen).is_some()
     {
         Pace::Troubled
     } else if seen.record.heals.iter().any(|heal| !heal.proven)
         || members().any(|it| seen.recent_restarts(it) > 0 || crate::member::handover::may_have_stale_name(seen, it))
         || !seen.relocations.is_empty()
+        || seen.is_moving_in()
+        || (seen.wish.join.is_some() && !seen.record.is_formed())
         || maintenance::is_unsettled(seen)
     {
         Pace::Settling

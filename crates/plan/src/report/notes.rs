@@ -24,6 +24,7 @@ pub fn note(seen: &Observation, step: &Step) -> Option<Note> {
                 format!("spec.selfHeal.recoverQuorumAfter has passed without quorum: recovering from {source}");
             warning("RecoveryRequested", message)
         }
+        Step::Write(_, Change::Found | Change::Refound(_)) if seen.wish.join.is_some() => None,
         Step::Write(record, change) => relocating(seen, record, change).or_else(|| written(record, change)),
         Step::CreatePod(name, Some(_)) => normal("PodCreated", format!("Gave {name} a new Pod over its own volume")),
         Step::CorrectInPlace(name) => {
@@ -57,6 +58,11 @@ pub fn note(seen: &Observation, step: &Step) -> Option<Note> {
             normal("Promoted", format!("Promoted {}, which has caught up, to voter", permit.member))
         }
         Step::MoveLeader { from, to, .. } => normal("LeadershipMoved", format!("Moved leadership from {from} to {to}")),
+        Step::Remove(permit) if seen.foreign_members().any(|it| it.id == permit.id) => {
+            let (name, id) = (seen.foreign_name(permit.id), permit.id);
+            let message = format!("Removed the source's {name} ({id}) from etcd. Its Pod and volume are yours to delete");
+            normal("ForeignMemberRemoved", message)
+        }
         Step::Remove(permit) if seen.member(&permit.member).is_none() => warning(
             Reason::OrphanMember.as_str(),
             format!("Removed {}, which no EtcdMember stood for, from etcd", permit.id),
@@ -99,6 +105,11 @@ fn written(record: &Record, change: &Change) -> Option<Note> {
             normal("Refounding", format!("Founding again with [{}], as the cluster had not formed and {why}", names()))
         }
         Change::Formed => normal("Formed", format!("The cluster has formed, with ID {}", record.cluster_id?)),
+        Change::Join => {
+            let members: Vec<_> = record.moving_in.as_ref()?.members.iter().map(|it| it.name.as_str()).collect();
+            normal("SourceJoined", format!("Joining cluster {}, of [{}]", record.cluster_id?, members.join(", ")))
+        }
+        Change::MovedIn => normal("MovedIn", "No member of the source is left, and spec.bootstrap does nothing now".into()),
         Change::Rebuild => {
             warning("RecordRebuilt", "The cluster's record was missing, and has been rebuilt from etcd".into())
         }

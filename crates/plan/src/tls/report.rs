@@ -9,8 +9,8 @@ use super::{Door, Life, Plan, Port, Seat, Situation, Source};
 pub struct Progress {
     pub stage: TlsStage,
     pub message: String,
-    /// Each certificate in use, and its CA, with the end of its validity.
-    pub expiries: Vec<(String, Timestamp)>,
+    /// Each certificate in use, and its CA, with its validity.
+    pub expiries: Vec<(String, Life)>,
     /// A certificate in use is near its end, and the operator cannot renew it.
     pub warning: Option<String>,
     pub look_again_at: Option<Timestamp>,
@@ -25,10 +25,10 @@ pub fn progress(now: &Situation, plan: &Plan) -> Progress {
         lives.extend(stock.known.iter().map(|it| it.life));
         for (role, leaf) in &stock.held {
             let anchor = leaf.anchor(trust).map(|it| it.life);
-            progress.expiries.push((role.to_string(), leaf.life.until));
+            progress.expiries.push((role.to_string(), leaf.life));
             progress
                 .expiries
-                .extend(anchor.filter(|_| *role == port.listener()).map(|it| (format!("{port}-ca"), it.until)));
+                .extend(anchor.filter(|_| *role == port.listener()).map(|it| (format!("{port}-ca"), it)));
             lives.extend(anchor.into_iter().chain([leaf.life]));
             let ending = anchor.into_iter().chain([leaf.life]).find(|life| now.time >= life.last_call());
             if let Some(life) = ending.filter(|_| stock.source != Source::Own && !plan.is_reissuing) {
@@ -61,6 +61,7 @@ fn stage(now: &Situation, plan: &Plan) -> (TlsStage, String) {
             || seat.setup.as_ref().is_some_and(|setup| *setup != wanted)
     };
     let is_as_wished = |port: &Port| match now.stock(*port).source {
+        _ if *port == Port::Peer && now.guests.is_some() => true,
         Source::Off => state.door(*port).is_none(),
         Source::Unusable(_) => true,
         _ => state.door(*port).is_some() && (*port == Port::Client || plan.peer_https),

@@ -17,8 +17,8 @@ pub struct UrlUpdate {
 /// Returns the scheme of new members.
 pub(super) fn advance(now: &Situation, before: &State, state: &mut State) -> bool {
     state.lagging.retain(|name| now.seats.iter().any(|seat| seat.name == *name));
-    // Founders are made again, from the spec.
-    if !now.formed {
+    // Founders are made again, from the spec. Foreign members can dial only their own scheme.
+    if !now.formed || now.guests.is_some() {
         return now.peer_https;
     }
     let wanted = match now.peer.source {

@@ -30,6 +30,9 @@ pub struct State {
     /// The members that still listen for peers on the scheme that the cluster is leaving.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub lagging: BTreeSet<String>,
+    /// The peer hosts of an etcd that is being moved in.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub guests: BTreeSet<String>,
     /// A certificate is missing or has expired, so a member that is restarted would not come back. No roll goes on.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub halted: bool,
@@ -45,6 +48,9 @@ pub struct Setup {
     /// With this a member can dial peers that listen with TLS, however it listens itself.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub peer: Option<Door>,
+    /// Where a peer's certificate must name this cluster, it may name one of these hosts instead.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub guests: BTreeSet<String>,
     #[serde(rename = "peerHTTPS")]
     pub peer_https: bool,
     #[serde(rename = "clientHTTPS")]
@@ -63,8 +69,10 @@ impl State {
 
     /// `peer_https` is the record's scheme.
     pub fn setup(&self, peer_https: bool, member: &str) -> Setup {
+        let checks_names = peer_https && self.peer.as_ref().is_some_and(|door| door.shared);
         Setup {
             peer: self.peer.clone(),
+            guests: if checks_names { self.guests.clone() } else { BTreeSet::new() },
             peer_https: peer_https != self.lagging.contains(member),
             client_https: self.client.is_some(),
             client: self.client.clone().filter(|_| self.require_certificate),

@@ -1,6 +1,6 @@
 //! The facts that the TLS planner goes by.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use api::Tls;
 use jiff::Timestamp;
@@ -18,6 +18,8 @@ pub struct Situation {
     pub state: Option<State>,
     /// From the record.
     pub peer_https: bool,
+    /// From the record: the peer hosts of the source, while an etcd is being moved in.
+    pub guests: Option<BTreeSet<String>>,
     pub seats: Vec<Seat>,
     pub peer: Stock,
     pub client: Stock,

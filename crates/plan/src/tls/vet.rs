@@ -6,7 +6,7 @@ use api::{Reason, Tls};
 use jiff::Timestamp;
 
 use super::{Identity, Leaf, Offer, Port, Role, Source, State, Trust};
-use crate::Hold;
+use crate::{Hold, Record};
 
 /// What is wrong with one certificate, in words that follow the name of its Secret.
 pub type Flaw = (Role, String);
@@ -72,6 +72,18 @@ fn check(
         Some(anchor) if now < anchor.life.from => Err(format!("its CA is not valid before {}", anchor.life.from)),
         Some(_) => Ok(()),
     }
+}
+
+/// Foreign members trust no CA but the one that ours joined them with, so the peer port keeps that until they have retired.
+pub fn beside_foreign_members(record: &Record, peer: &Source) -> Option<Hold> {
+    let trusted = record.tls.as_ref().and_then(|state| state.peer.as_ref()).map(|door| &door.trust);
+    let is_kept = match peer {
+        Source::Given(offer) => trusted.is_none_or(|trusted| *trusted == offer.trust),
+        Source::Unusable(_) => true,
+        Source::Off | Source::Own => false,
+    };
+    let message = "spec.tls.peer has another CA than the source's members trust; it takes effect once they have retired";
+    (record.moving_in.is_some() && record.peer_tls && !is_kept).then(|| Hold::new(Reason::PeerTrustMissing, message))
 }
 
 /// A peer port that takes any certificate of its CAs must not share one with the clients. Returns the port whose source

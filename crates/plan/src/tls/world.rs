@@ -234,6 +234,7 @@ impl World {
             formed: !self.members.is_empty(),
             state: self.record.tls.clone(),
             peer_https: self.record.peer_tls,
+            guests: None,
             seats: self.members.iter().enumerate().map(seat).collect(),
             peer: stock(Port::Peer),
             client: stock(Port::Client),

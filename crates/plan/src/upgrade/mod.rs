@@ -52,10 +52,16 @@ fn route(running: &Version, wanted: &Version, obstacle: Option<&str>) -> Result<
     Err(refusal(running, wanted, &fix))
 }
 
+/// The way back stays open only while our members run the source's minor version.
+fn obstacle_to<'a>(record: &Record, of_flags: Option<&'a str>) -> Option<&'a str> {
+    let fix = "the source's members have not retired; set the version back, or set spec.bootstrap.join.retireSource";
+    record.moving_in.as_ref().map(|_| fix).or(of_flags)
+}
+
 /// The version that members' Pods get: the wanted one, unless etcd cannot get there, or is not ready to.
 pub fn target<'a>(record: Option<&'a Record>, wanted: &'a Version, obstacle: Option<&str>) -> &'a Version {
     let Some((record, running)) = record.and_then(|it| Some((it, it.version.as_ref()?))) else { return wanted };
-    match route(running, wanted, obstacle) {
+    match route(running, wanted, obstacle_to(record, obstacle)) {
         Ok(Route::Roll) if old_log::is_in_the_way(record, wanted.minor) => running,
         Ok(Route::Roll) => wanted,
         Ok(Route::Downgrade) if record.lowered_to == Some(wanted.minor) => wanted,

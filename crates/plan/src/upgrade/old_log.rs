@@ -6,7 +6,7 @@
 
 use crate::{Change, Observation, Record, Step, brakes, step::Ruling};
 
-use super::{Route, route};
+use super::{Route, obstacle_to, route};
 
 /// The default `--snapshot-count` of 3.6. It is also more than the entries that a leader keeps for slow followers.
 const SNAPSHOT_COUNT: u64 = 10_000;
@@ -30,7 +30,7 @@ pub(super) fn is_in_the_way(record: &Record, minor: u32) -> bool {
 /// The spec asks for 3.7, and Pods may not have it yet.
 pub(crate) fn is_pending(seen: &Observation) -> bool {
     let wish = &seen.wish;
-    let is_allowed = |running| route(running, &wish.version, wish.flag_obstacle.as_deref()) == Ok(Route::Roll);
+    let is_allowed = |running| route(running, &wish.version, obstacle_to(&seen.record, wish.flag_obstacle.as_deref())) == Ok(Route::Roll);
     is_in_the_way(&seen.record, wish.version.minor) && seen.record.version.as_ref().is_some_and(is_allowed)
 }
 

@@ -6,7 +6,7 @@
 
 use api::{Medium, Reason, Version};
 
-use super::{Route, old_log, refusal, route, target};
+use super::{Route, obstacle_to, old_log, refusal, route, target};
 use crate::{Change, Hold, Member, Observation, Stage, Step, brakes, cluster::turn, step::Ruling};
 
 fn runs(member: &Member) -> Option<Version> {
@@ -16,7 +16,7 @@ fn runs(member: &Member) -> Option<Version> {
 /// Keeps the oldest version among the voters in the record.
 pub(crate) fn track(seen: &Observation) -> Ruling {
     let versions: Vec<_> = seen.healthy_voters().filter_map(runs).collect();
-    let all_answered = versions.len() == seen.voters();
+    let all_answered = versions.len() == seen.own_voters();
     let oldest = versions.into_iter().min_by_key(|version| (version.minor, version.patch));
     let Some(oldest) = oldest.filter(|it| seen.record.is_formed() && seen.record.version.as_ref() != Some(it)) else {
         return Ok(None);
@@ -47,7 +47,7 @@ fn enabled(seen: &Observation) -> Option<u32> {
 /// Whether the spec calls for the protocol, or why its version is refused.
 fn is_wanted(seen: &Observation) -> Result<bool, Hold> {
     let (Some(running), wish) = (&seen.record.version, &seen.wish) else { return Ok(false) };
-    if route(running, &wish.version, wish.flag_obstacle.as_deref())? == Route::Roll {
+    if route(running, &wish.version, obstacle_to(&seen.record, wish.flag_obstacle.as_deref()))? == Route::Roll {
         return Ok(false);
     }
     if wish.medium == Medium::Memory || seen.record.active().any(|entry| entry.medium == Medium::Memory) {

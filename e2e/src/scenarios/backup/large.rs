@@ -49,7 +49,7 @@ pub async fn run(ctx: Ctx) -> Result<()> {
         let copy = ctx.create("copy", json!({"replicas": 1, "bootstrap": restore})).await?;
         copy.ready().await?;
         let counted = GetOptions::new().with_prefix().with_count_only();
-        let keys = copy.dialer().await?.connect().await?.get("/data/", Some(counted)).await?.count();
+        let keys = copy.client().await?.get("/data/", Some(counted)).await?.count();
         ensure!(keys == 1024, "the restored cluster has {keys} keys");
         Ok(())
     })

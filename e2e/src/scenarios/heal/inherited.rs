@@ -20,7 +20,8 @@ use super::{
 };
 use crate::{
     faults::image,
-    harness::{Conditions, Ctx, Needs, Scenario, eventually},
+    harness::{Cluster, Conditions, Ctx, Needs, Scenario, eventually},
+    scenarios::support::target,
 };
 
 pub fn scenarios() -> Vec<Scenario> {
@@ -108,19 +109,19 @@ async fn out_of_memory(ctx: Ctx, medium: Medium) -> Result<()> {
 }
 
 /// Resizes the Pod, as an autoscaler might, to less than etcd needs. The kubelet applies that at the next start.
-async fn shrink(trial: &Trial, member: &str) -> Result<()> {
+pub async fn shrink(cluster: &Cluster, member: &str) -> Result<()> {
     let memory = json!({"memory": "8Mi"});
     let container = json!({"name": names::CONTAINER, "resources": {"requests": memory, "limits": memory}});
     let patch = Patch::Strategic(json!({"spec": {"containers": [container]}}));
-    trial.ctx.api::<Pod>().patch_subresource("resize", member, &PatchParams::default(), &patch).await?;
+    cluster.ctx.api::<Pod>().patch_subresource("resize", member, &PatchParams::default(), &patch).await?;
     eventually("the kubelet to accept the new size", || async {
-        let pod = json!(trial.ctx.get::<Pod>(member).await?);
+        let pod = json!(cluster.ctx.get::<Pod>(member).await?);
         let allocated = &pod["status"]["containerStatuses"][0]["allocatedResources"];
         ensure!(allocated["memory"] == memory["memory"], "it has {allocated}");
         Ok(())
     })
     .await?;
-    trial.target(member).await?.kill().await
+    target(cluster, member).await?.kill().await
 }
 
 async fn first_with(trial: &Trial, cause: Reason) -> Result<String> {

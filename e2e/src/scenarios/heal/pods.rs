@@ -102,7 +102,8 @@ async fn stuck(ctx: Ctx, medium: Medium) -> Result<()> {
     trial.finish().await
 }
 
-async fn release(ctx: Ctx, pod: String) -> Result<()> {
+/// Takes the finalizers off the Pod, if it is there.
+pub async fn release(ctx: Ctx, pod: String) -> Result<()> {
     if ctx.api::<Pod>().get_opt(&pod).await?.is_some() {
         ctx.patch::<Pod>(&pod, json!({"metadata": {"finalizers": null}})).await?;
     }

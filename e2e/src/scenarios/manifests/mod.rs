@@ -1,5 +1,20 @@
-use crate::harness::Scenario;
+//! The docs, put to the test: their manifests are applied, the quick start is followed, and their links resolve.
+
+mod apply;
+mod files;
+mod find;
+mod fragment;
+#[cfg(test)]
+mod links;
+mod quickstart;
+mod script;
+
+use crate::harness::{Needs, Scenario};
 
 pub fn scenarios() -> Vec<Scenario> {
-    Vec::new()
+    vec![
+        // The lab has Helm.
+        Scenario::new("manifests", apply::run).needs(Needs::Lab).any_version().pods(1).takes(60),
+        Scenario::new("quickstart", quickstart::run).needs(Needs::Lab).any_version().pods(5).takes(70),
+    ]
 }

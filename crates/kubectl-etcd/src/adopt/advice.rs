@@ -1,0 +1,99 @@
+//! What the objects around the source, and the command line, put in the way. etcd itself is judged by the operator's rules.
+
+use std::collections::BTreeMap;
+
+use api::{Reason, names};
+use kube::ResourceExt;
+use plan::Hold;
+
+use super::{
+    Args, Member, manifest,
+    source::{Source, selects},
+};
+
+const GUIDE: &str = "docs/migration.md";
+
+/// Without this, the source cannot even be asked.
+pub fn missing_credentials(args: &Args, source: &Source) -> Option<Hold> {
+    let message = format!(
+        "the source serves https: pass --tls-secret, a Secret with its ca.crt, and with tls.crt and tls.key if it asks \
+         for a certificate ({GUIDE}#a-source-with-tls)"
+    );
+    (manifest::is_https(args, source) && args.tls_secret.is_none()).then(|| Hold::new(Reason::SourceUnreachable, message))
+}
+
+pub fn obstacles(args: &Args, source: &Source, members: &[Member]) -> Vec<Hold> {
+    let cluster = &args.cluster;
+    let services = source.services.iter().map(ResourceExt::name_any);
+    let services = services.filter(|name| name == cluster || *name == names::peer_service(cluster));
+    let pods = source.pods.iter().map(ResourceExt::name_any).filter(|name| names::serial(cluster, name).is_some());
+    let ours = [
+        names::client_secret,
+        names::server_secret,
+        names::peer_secret,
+        names::ca_secret,
+        names::peer_ca_secret,
+        names::login_secret,
+    ];
+    let secrets = [&args.tls_secret, &args.peer_secret, &args.server_secret, &args.password_secret].into_iter().flatten();
+    let secrets = secrets.filter(|name| ours.iter().any(|of| of(cluster) == **name));
+    let mut taken = Vec::from_iter(services.map(|name| format!("Service {name}")));
+    taken.extend(pods.map(|name| format!("Pod {name}")).chain(secrets.map(|name| format!("Secret {name}"))));
+
+    let mut found = Vec::new();
+    if !taken.is_empty() {
+        let message = format!(
+            "an EtcdCluster {cluster} needs the name of {}; give it another name ({GUIDE}#names-that-collide)",
+            taken.join(", ")
+        );
+        found.push(Hold::new(Reason::NameTaken, message));
+    }
+    if manifest::is_https(args, source) && args.server_secret.is_none() {
+        let mut needed = vec![names::service_host(cluster, &source.namespace), "127.0.0.1".into()];
+        needed.extend(manifest::old_names(source, members));
+        let message = format!(
+            "the source's clients would not trust the members: pass --server-secret, a certificate from the source's \
+             CA for {} ({GUIDE}#a-source-with-tls)",
+            needed.join(", ")
+        );
+        found.push(Hold::new(Reason::CertificateInvalid, message));
+    }
+    found
+}
+
+pub fn warnings(args: &Args, source: &Source) -> Vec<String> {
+    let mut found = Vec::new();
+    let labels = [("name", "etcd"), ("instance", args.cluster.as_str()), ("component", "database"), ("part-of", "etcd")];
+    let labels = BTreeMap::from(labels.map(|(key, value)| (format!("app.kubernetes.io/{key}"), value.to_owned())));
+    for service in source.services.iter().filter(|it| selects(it, &labels)) {
+        found.push(format!(
+            "Service {} would also select the members of {} ({GUIDE}#names-that-collide)",
+            service.name_any(),
+            args.cluster
+        ));
+    }
+    let Some((pod, settings)) = source.pod.as_ref().zip(source.settings()) else {
+        found.push("no Pod of the source was read: check the quota, the compaction and the storage yourself".into());
+        return found;
+    };
+    let manager = pod.labels().get(names::MANAGED_BY_LABEL).map(String::as_str);
+    let owner = pod.owner_references().iter().map(|it| it.kind.as_str()).find(|it| !["StatefulSet", "ReplicaSet"].contains(it));
+    match manager.or(owner) {
+        Some("Helm") => found.push(format!(
+            "do not run `helm upgrade` during the move: a chart's hook may remove members that it does not know ({GUIDE}#the-bitnami-chart)"
+        )),
+        Some(other) => found.push(format!(
+            "{other} manages the source: stop it first, or it may remove members that it does not know ({GUIDE}#another-operator)"
+        )),
+        None => {}
+    }
+    if settings.container().lifecycle.as_ref().is_some_and(|it| it.pre_stop.is_some()) {
+        found.push(format!("the source's Pods have a preStop hook, which may change etcd's membership ({GUIDE}#the-bitnami-chart)"));
+    }
+    if settings.flag("config-file").is_some() {
+        found.push("the source's configuration file was not read: check the quota and the compaction yourself".into());
+    } else if settings.literal("auto-compaction-retention").is_none_or(|it| it == "0") {
+        found.push("the source does not compact its history, so nor will the members: see options.autoCompactionRetention".into());
+    }
+    found
+}

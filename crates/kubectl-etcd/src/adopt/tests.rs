@@ -1,0 +1,157 @@
+use api::Reason;
+use clap::Parser;
+use serde_json::{from_value, json};
+
+use super::*;
+use crate::{
+    Cli, Verb,
+    output::{Format, plain},
+};
+
+const GUIDE: &str = include_str!("../../../../docs/migration.md");
+
+fn args(line: &str) -> Args {
+    let words = ["kubectl-etcd", "adopt"].into_iter().chain(line.split(' '));
+    let Verb::Adopt(args) = Cli::try_parse_from(words).unwrap().verb else { panic!("{line}") };
+    *args
+}
+
+/// The Bitnami chart's release `release`, whose objects are named `old`, with `edit` made to its Pod.
+fn chart(edit: impl FnOnce(&mut Value)) -> Source {
+    let labels = json!({"app.kubernetes.io/name": "etcd", "app.kubernetes.io/instance": "release"});
+    let advertised = "http://$(POD).old-headless.shop.svc.cluster.local:2379,http://old.shop.svc.cluster.local:2379";
+    let env = json!([
+        {"name": "ETCD_ADVERTISE_CLIENT_URLS", "value": advertised},
+        {"name": "ETCD_ROOT_PASSWORD", "valueFrom": {"secretKeyRef": {"name": "old", "key": "etcd-root-password"}}},
+    ]);
+    let mut pod = json!({"metadata": {"name": "old-0", "labels": labels}, "spec": {"containers": [{"name": "etcd", "env": env}]}});
+    edit(&mut pod);
+    let service = json!({"metadata": {"name": "old"}, "spec": {"selector": labels, "ports": [{"port": 2380}, {"port": 2379}]}});
+    let claim = json!({"spec": {"storageClassName": "standard", "resources": {"requests": {"storage": "8Gi"}}}});
+    let source = Source::among("shop", vec![from_value(service).unwrap()], vec![from_value(pod).unwrap()], Some("old"));
+    Source { claim: Some(from_value(claim).unwrap()), ..source.unwrap() }
+}
+
+fn with_flags(flags: &str) -> Source {
+    chart(|pod| pod["spec"]["containers"][0]["args"] = json!([flags]))
+}
+
+fn running(versions: &[&str]) -> Vec<Member> {
+    let member = |(serial, version): (usize, &&str)| Member {
+        name: format!("old-{serial}"),
+        member_id: format!("f{serial}"),
+        healthy: true,
+        version: Some((*version).into()),
+        db_size_bytes: Some(1 << 20),
+        peer_urls: vec![format!("http://old-{serial}.old-headless.shop.svc.cluster.local:2380")],
+        client_urls: Vec::new(),
+    };
+    versions.iter().enumerate().map(member).collect()
+}
+
+fn adoption(line: &str, source: &Source) -> Adoption {
+    Adoption::of(&args(line), source, running(&["3.6.14"]), Vec::new())
+}
+
+#[test]
+fn the_text_is_the_manifest_that_the_guide_shows() {
+    let mut printed: Value = serde_saphyr::from_str(&adoption("demo --from old", &chart(|_| {})).text()).unwrap();
+    assert_eq!(read(&printed).unwrap().metadata.namespace.as_deref(), Some("shop"));
+    printed["metadata"] = json!({"name": "demo"});
+    let shown = GUIDE.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
+    assert_eq!(printed, serde_saphyr::from_str::<Value>(shown).unwrap());
+}
+
+#[test]
+fn the_manifest_keeps_what_clients_would_miss() {
+    let tls = "demo --from old --tls-secret c --server-secret s --peer-secret p";
+    let old_names = json!(["old", "old.shop", "old.shop.svc", "old.shop.svc.cluster.local"]);
+    #[rustfmt::skip]
+    let cases = [
+        ("demo --from old", "--quota-backend-bytes=8589934592",    "/options/quotaBackendBytes",       json!("8Gi")),
+        ("demo --from old", "--quota-backend-bytes=8589934592",    "/storage/size",                    json!("32Gi")),
+        ("demo --from old", "--quota-backend-bytes=1048576",       "/storage/size",                    json!("8Gi")),
+        ("demo --from old", "--quota-backend-bytes=0",             "/options/quotaBackendBytes",       json!("2Gi")),
+        ("demo --from old", "--auto-compaction-retention=5m",      "/options/autoCompactionRetention", json!("5m")),
+        ("demo --from old", "--auto-compaction-mode=revision",     "/options/autoCompactionMode",      json!("revision")),
+        ("demo --from old", "--max-txn-ops=256 --name=old",        "/options/extraArgs",               json!(["--max-txn-ops=256"])),
+        ("demo --from old --replicas 1 --class a", "",             "/replicas",                        json!(1)),
+        ("demo --from old --replicas 1 --class a", "",             "/className",                       json!("a")),
+        ("demo --from old --password-secret mine", "",             "/bootstrap/join/passwordSecret",   json!({"name": "mine", "key": "password"})),
+        ("demo --from old --endpoints http://a:1", "",             "/bootstrap/join/endpoints",        json!(["http://a:1"])),
+        (tls, "",                                                  "/bootstrap/join/endpoints/0",      json!("https://old.shop.svc.cluster.local:2379")),
+        (tls, "",                                                  "/tls/client/extraSANs",            old_names),
+        (tls, "--cert-file=a --trusted-ca-file=b",                 "/tls/client/clientSecretName",     json!("c")),
+        (tls, "--cert-file=a",                                     "/tls/client/requireCertificate",   json!(false)),
+        (tls, "",                                                  "/tls/peer",                        json!({"mode": "Provided", "secretName": "p"})),
+    ];
+    for (line, flags, path, expected) in cases {
+        let manifest = adoption(line, &with_flags(flags)).manifest.unwrap();
+        read(&manifest).unwrap();
+        assert_eq!(manifest["spec"].pointer(path), Some(&expected), "{line} with {flags}");
+    }
+}
+
+#[test]
+fn the_version_is_the_lowest_that_runs_and_is_supported() {
+    let cases = [(["3.6.14", "3.6.2"], "3.6.2"), (["3.5.9", "3.5.9"], "3.5.16"), (["3.7.1", "3.6.14"], "3.6.14")];
+    for (versions, expected) in cases {
+        let manifest = manifest::build(&args("demo --from old"), &chart(|_| {}), &running(&versions));
+        assert_eq!(manifest["spec"]["version"], expected);
+    }
+}
+
+#[test]
+fn an_obstacle_leaves_no_manifest() {
+    #[rustfmt::skip]
+    let cases = [
+        ("old --from old",                                             Reason::NameTaken,          "Service old, Pod old-0"),
+        ("demo --from old --password-secret demo-login",               Reason::NameTaken,          "Secret demo-login"),
+        ("demo --from old --tls-secret c",                             Reason::CertificateInvalid, "old.shop.svc.cluster.local"),
+    ];
+    for (line, reason, words) in cases {
+        let adoption = adoption(line, &chart(|_| {}));
+        let text = plain(&adoption.text());
+        assert!(text.contains(&format!("obstacle {reason}: ")) && text.contains(words), "{text}");
+        assert_eq!((adoption.obstacles.len(), adoption.manifest), (1, None));
+    }
+    let https = with_flags("--listen-client-urls=https://0.0.0.0:2379");
+    assert!(advice::missing_credentials(&args("demo --from old"), &https).unwrap().message.contains("--tls-secret"));
+    assert!(advice::missing_credentials(&args("demo --from old --tls-secret c"), &https).is_none());
+}
+
+#[test]
+fn what_could_undo_the_move_is_warned_of_with_a_part_of_the_guide() {
+    let managed = |by: &str| chart(|pod| pod["metadata"]["labels"][names::MANAGED_BY_LABEL] = json!(by));
+    let hooked = chart(|pod| pod["spec"]["containers"][0]["lifecycle"] = json!({"preStop": {}}));
+    let cases = [
+        ("release", chart(|_| {}), "Names that collide"),
+        ("demo", managed("Helm"), "The Bitnami chart"),
+        ("demo", hooked, "The Bitnami chart"),
+        ("demo", managed("etcd-druid"), "Another operator"),
+    ];
+    for (cluster, source, heading) in cases {
+        let warnings = advice::warnings(&args(&format!("{cluster} --from old")), &source);
+        let anchor = heading.to_lowercase().replace(' ', "-");
+        assert!(warnings[0].ends_with(&format!("#{anchor})")), "{warnings:?}");
+        assert!(GUIDE.contains(&format!("## {heading}\n")), "{heading}");
+    }
+    assert_eq!(advice::warnings(&args("demo --from old"), &with_flags("--auto-compaction-retention=1")), [""; 0]);
+}
+
+/// Scripts rely on these names and types. Add to them, and change none.
+#[test]
+fn the_document_is_a_contract() {
+    let (args, source) = (args("demo --from old --dry-run"), with_flags("--auto-compaction-retention=1"));
+    let adoption = Adoption::of(&args, &source, running(&["3.6.14"]), vec![Hold::new(Reason::LoginRefused, "why")]);
+    let expected = json!({
+        "apiVersion": "kubectl.etcd-operator.rs/v1", "kind": "Adoption", "namespace": "shop", "cluster": "demo",
+        "dryRun": true, "created": false, "clusterID": null, "warnings": [], "manifest": null,
+        "obstacles": [{"reason": "LoginRefused", "message": "why"}],
+        "members": [{
+            "name": "old-0", "memberID": "f0", "healthy": true, "version": "3.6.14", "dbSizeBytes": 1_048_576,
+            "peerURLs": ["http://old-0.old-headless.shop.svc.cluster.local:2380"], "clientURLs": [],
+        }],
+    });
+    assert_eq!(serde_json::from_str::<Value>(&adoption.render(Some(Format::Json)).unwrap()).unwrap(), expected);
+}

@@ -1,0 +1,137 @@
+//! Everything that the watches keep.
+
+use std::collections::HashSet;
+
+use api::{EtcdCluster, EtcdMember, EtcdRecovery, EtcdSnapshot, EtcdSnapshotSchedule, EtcdUser, names};
+use k8s_openapi::api::{
+    core::v1::{ConfigMap, Node, PersistentVolume, PersistentVolumeClaim, Pod, Secret, Service},
+    discovery::v1::EndpointSlice,
+    networking::v1::NetworkPolicy,
+    policy::v1::PodDisruptionBudget,
+};
+use kube::ResourceExt;
+use parking_lot::Mutex;
+use plan::Observation;
+
+use super::{
+    Key, OfCluster,
+    cache::Cache,
+    classes::{Classes, Passes},
+    listing::Listing,
+    nodes,
+    packed::{Packable, Packed},
+    shelf::{Cached, Plain},
+};
+use crate::brakes::FleetBrakes;
+
+/// Up to this many clusters, the operator can afford to look at all of them all the time.
+pub const FEW: usize = 50;
+
+/// What carries a cluster's label.
+type Labelled<K> = Cache<K, Key, Packed<K>>;
+
+pub struct Caches {
+    /// Only this operator's. The other caches hold the objects of every class.
+    pub clusters: Cache<EtcdCluster>,
+    pub members: Cache<EtcdMember>,
+    pub pods: Labelled<Pod>,
+    pub(super) pods_by_node: Cache<Pod, String, Packed<Pod>>,
+    pub volumes: Labelled<PersistentVolumeClaim>,
+    pub records: Labelled<ConfigMap>,
+    pub secrets: Labelled<Secret>,
+    pub services: Labelled<Service>,
+    pub budgets: Labelled<PodDisruptionBudget>,
+    /// Of the headless Services only.
+    pub slices: Labelled<EndpointSlice>,
+    pub policies: Labelled<NetworkPolicy>,
+    pub nodes: Plain<Node>,
+    pub persistent_volumes: Packed<PersistentVolume>,
+    pub users: Cache<EtcdUser>,
+    pub user_secrets: Packed<Secret>,
+    pub snapshots: Cache<EtcdSnapshot>,
+    /// By the schedule's UID.
+    pub snapshots_by_schedule: Cache<EtcdSnapshot, String>,
+    pub schedules: Cache<EtcdSnapshotSchedule>,
+    pub recoveries: Cache<EtcdRecovery>,
+    pub brakes: FleetBrakes,
+    pub(super) brakes_map: Plain<ConfigMap>,
+    /// Our clusters that may have a use for a node which none of their Pods is on.
+    pub(super) looking_for_room: Mutex<HashSet<Key>>,
+    pub(super) classes: Classes,
+    pub(super) passes: Passes,
+    pub(super) listing: Listing,
+    /// Two tasks copy from the shelves to `brakes`, and an earlier reading must not overwrite a later one.
+    copying: Mutex<()>,
+}
+
+fn labelled<K: Packable>() -> Labelled<K> {
+    Cache::new(Packed::default(), Key::of_labelled)
+}
+
+fn own<K: Cached + OfCluster>(shelf: Plain<K>) -> Cache<K> {
+    Cache::new(shelf, |object| Some(object.key()))
+}
+
+impl Caches {
+    pub(super) fn new(classes: Classes) -> Self {
+        let (pods, snapshots) = (labelled::<Pod>(), Plain::<EtcdSnapshot>::default());
+        let schedule_of = |snapshot: &EtcdSnapshot| snapshot.labels().get(names::SCHEDULE_UID_LABEL).cloned();
+        Self {
+            clusters: own(classes.ours.clone()),
+            members: own(Plain::default()),
+            pods_by_node: Cache::new(pods.shelf.clone(), nodes::node_of),
+            pods,
+            volumes: labelled(),
+            records: labelled(),
+            secrets: labelled(),
+            services: labelled(),
+            budgets: labelled(),
+            slices: labelled(),
+            policies: labelled(),
+            nodes: Plain::default(),
+            persistent_volumes: Packed::default(),
+            users: own(Plain::default()),
+            user_secrets: Packed::default(),
+            snapshots_by_schedule: Cache::new(snapshots.clone(), schedule_of),
+            snapshots: own(snapshots),
+            schedules: own(Plain::default()),
+            recoveries: own(Plain::default()),
+            brakes: FleetBrakes::default(),
+            brakes_map: Plain::default(),
+            looking_for_room: Mutex::default(),
+            classes,
+            passes: Passes::default(),
+            listing: Listing::default(),
+            copying: Mutex::default(),
+        }
+    }
+
+    /// Returns once every watch has listed its objects, but for those of a namespace that cannot be read.
+    pub async fn filled(&self) {
+        self.listing.settled().await;
+    }
+
+    /// How many clusters this operator runs.
+    pub fn fleet(&self) -> usize {
+        self.clusters.shelf.len()
+    }
+
+    /// Completes an observation with what depends on the other clusters, and lets them know of this one's need.
+    pub fn place_in_fleet(&self, key: &Key, seen: &mut Observation) {
+        seen.wish.brakes.heal = self.brakes.heal_slot(key, seen);
+        seen.wish.brakes.is_one_of_many = self.fleet() > FEW;
+    }
+
+    pub(super) fn cluster(&self, key: &Key) -> Option<std::sync::Arc<EtcdCluster>> {
+        self.clusters.get(&key.namespace, &key.name)
+    }
+
+    /// Returns the clusters whose turn it now is to roll.
+    pub(super) fn follow_slot(&self, key: &Key) -> Vec<Key> {
+        let _alone = self.copying.lock();
+        if self.cluster(key).is_none() {
+            return [self.brakes.follow(key, None), self.brakes.set_waiting(key, false)].concat();
+        }
+        self.brakes.follow(key, self.records.get(&key.namespace, &names::record(&key.name)).as_deref())
+    }
+}

@@ -1,0 +1,55 @@
+//! Wakes every cluster: at the start, and when the brakes change. Those in trouble go first, and the rest follow at a
+//! pace, so that a thousand first looks do not open three thousand connections at once.
+
+use std::{collections::HashSet, sync::Arc, time::Duration};
+
+use api::condition;
+use tokio::{task::yield_now, time::sleep};
+
+use super::{Caches, FEW, Key, Waker};
+use crate::{conditions, look::pod::etcd_status};
+
+const APART: Duration = Duration::from_millis(10);
+
+pub(super) async fn run(waker: Arc<Waker>) {
+    let caches = &waker.caches;
+    caches.filled().await;
+    loop {
+        waker.roll_call.notified().await;
+        let mut well = Vec::new();
+        for key in everyone(caches) {
+            if caches.fleet() > FEW && looks_well(caches, &key) {
+                well.push(key);
+            } else {
+                waker.with_dependants(&key);
+            }
+            yield_now().await;
+        }
+        for key in well {
+            waker.with_dependants(&key);
+            sleep(APART).await;
+        }
+    }
+}
+
+/// With the clusters that do not exist, and that something names.
+fn everyone(caches: &Caches) -> HashSet<Key> {
+    let all = [
+        caches.clusters.groups(),
+        caches.members.groups(),
+        caches.users.groups(),
+        caches.snapshots.groups(),
+        caches.schedules.groups(),
+        caches.recoveries.groups(),
+    ];
+    all.into_iter().flatten().collect()
+}
+
+/// By the status that the last operator left, and by what the kubelets have said since.
+fn looks_well(caches: &Caches, key: &Key) -> bool {
+    let Some(cluster) = caches.cluster(key) else { return false };
+    let ready = cluster.status.as_ref().and_then(|status| conditions::find(&status.conditions, condition::READY));
+    let running = || caches.pods.of(key).iter().filter(|pod| etcd_status(pod).is_some_and(|it| it.ready)).count();
+    ready.is_some_and(|ready| ready.status == "True" && ready.observed_generation == cluster.metadata.generation)
+        && i32::try_from(running()) == Ok(cluster.spec.replicas)
+}
