@@ -170,7 +170,6 @@ impl Connection {
 /// peers have been connected for five seconds.
 pub fn is_not_yet(error: &anyhow::Error) -> bool {
     let refusals = [
-        "unhealthy cluster",
         "can only promote a learner",
         "too many learner members",
         "member not found",
@@ -178,7 +177,12 @@ pub fn is_not_yet(error: &anyhow::Error) -> bool {
         "not leader",
         "leader changed",
     ];
-    refusals.iter().any(|refusal| says(error, refusal))
+    misses_a_peer(error) || refusals.iter().any(|refusal| says(error, refusal))
+}
+
+/// Whether the member that was asked refused a change of membership for the state of its own links.
+pub fn misses_a_peer(error: &anyhow::Error) -> bool {
+    says(error, "unhealthy cluster")
 }
 
 pub(crate) fn says(error: &anyhow::Error, words: &str) -> bool {

@@ -11,7 +11,7 @@ mod versions;
 
 pub use alarm::Alarm;
 pub use auth::Permission;
-pub use connection::{Connection, Credentials, Listed, Status, is_not_yet};
+pub use connection::{Connection, Credentials, Listed, Status, is_not_yet, misses_a_peer};
 pub use keyspace::KeyHash;
 pub use metrics_port::{Pulse, Vitals, metrics, pulse, reads_linearizably, replies_within, until_in_step, until_open};
 pub use snapshot::SnapshotStream;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use api::{EtcdMember, Reason, names};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{ResourceExt, runtime::controller::Action};
-use plan::{Change, Hold, Observation, Record, Step, report};
+use plan::{Change, Hold, MemberId, Observation, Record, Step, report};
 use serde_json::json;
 use tracing::debug;
 
@@ -97,14 +97,18 @@ async fn perform(context: &Context, sight: &Sight, step: &Step) -> Outcome {
             at_leader(sight, async |etcd| etcd.advance_log(*entries).await).await.and(Err(Failure::Stale))
         }
         Step::CancelDowngrade => at_leader(sight, async |etcd| etcd.cancel_downgrade().await).await,
-        Step::AddLearner(permit) => at_leader(sight, async |etcd| etcd.add_learner(&permit.peer_url).await).await,
+        Step::AddLearner(permit) => {
+            at_any_voter(sight, None, |etcd| async move { etcd.add_learner(&permit.peer_url).await }).await
+        }
         Step::Promote(permit) => at_leader(sight, async |etcd| etcd.promote(permit.id.0).await).await,
         Step::Defragment(permit) => defrag::begin(context, sight, &permit.member),
         Step::Compact(revision) => maintenance::compact(context, sight, *revision),
         Step::CompareHashes(names) => maintenance::compare(context, sight, names),
         Step::Disarm(alarms) => maintenance::disarm(sight, alarms).await,
         Step::MoveLeader { id, .. } => at_leader(sight, async |etcd| etcd.move_leader(id.0).await).await,
-        Step::Remove(permit) => at_leader(sight, async |etcd| etcd.remove(permit.id.0).await).await,
+        Step::Remove(permit) => {
+            at_any_voter(sight, Some(permit.id), |etcd| async move { etcd.remove(permit.id.0).await }).await
+        }
     }
 }
 
@@ -116,7 +120,36 @@ pub fn leader(sight: &Sight) -> Outcome<etcd::Connection> {
 }
 
 pub async fn at_leader(sight: &Sight, change: impl AsyncFnOnce(etcd::Connection) -> anyhow::Result<()>) -> Outcome {
-    match change(leader(sight)?).await {
+    outcome_of(sight, change(leader(sight)?).await)
+}
+
+/// A member judges an addition or a removal by its own links. When a late dial to a peer's old address fails, it takes
+/// that peer for down until they next reconnect, which may be never. So the other voters are asked too.
+async fn at_any_voter<F>(sight: &Sight, leaving: Option<MemberId>, change: impl Fn(etcd::Connection) -> F) -> Outcome
+where
+    F: Future<Output = anyhow::Result<()>>,
+{
+    let seen = &sight.seen;
+    let others = seen.healthy_voters().filter(|it| !seen.is_leader(it) && seen.listed(it).map(|it| it.id) != leaving);
+    let others: Vec<_> = others.filter_map(|it| sight.memory.prober.connection(&it.name).ok()).collect();
+    outcome_of(sight, first_with_peers(leader(sight)?, others, change).await)
+}
+
+async fn first_with_peers<T, F>(first: T, others: Vec<T>, change: impl Fn(T) -> F) -> anyhow::Result<()>
+where
+    F: Future<Output = anyhow::Result<()>>,
+{
+    let mut answer = change(first).await;
+    for other in others {
+        if answer.as_ref().is_err_and(etcd::misses_a_peer) {
+            answer = change(other).await;
+        }
+    }
+    answer
+}
+
+fn outcome_of(sight: &Sight, answer: anyhow::Result<()>) -> Outcome {
+    match answer {
         Err(error) if etcd::is_not_yet(&error) => {
             debug!("{error:#}");
             Err(Failure::Stale)
@@ -151,4 +184,30 @@ async fn create_member(context: &Context, sight: &Sight, name: &str) -> Outcome 
     let mut meta = crate::member::metadata(cluster, name);
     meta.finalizers = Some(vec![names::FINALIZER.into()]);
     owned::create::<EtcdMember>(&context.kubernetes, cluster, &meta, json!({"spec": spec})).await
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn only_a_voter_that_misses_a_peer_is_passed_over() {
+        const MISSES: &str = "etcdserver: unhealthy cluster";
+        let ask = |answer: &'static str| async move {
+            anyhow::ensure!(answer == "done", answer);
+            Ok(())
+        };
+        for (first, others, expected) in [
+            ("done", ["asked again", "asked again"], None),
+            (MISSES, [MISSES, "done"], None),
+            (MISSES, ["done", "asked again"], None),
+            (MISSES, [MISSES, MISSES], Some(MISSES)),
+            ("timed out", ["done", "done"], Some("timed out")),
+        ] {
+            let answer = first_with_peers(first, others.into(), ask).now_or_never().unwrap();
+            assert_eq!(answer.err().map(|error| error.to_string()).as_deref(), expected, "{first} {others:?}");
+        }
+    }
 }
