@@ -68,7 +68,7 @@ pub async fn converged(cluster: &Cluster) -> Result<()> {
 type Stored = BTreeMap<String, Write>;
 
 pub async fn read_all(cluster: &Cluster) -> Result<(i64, Stored)> {
-    let mut keys = cluster.dialer().await?.connect().await?.kv_client().max_decoding_message_size(usize::MAX);
+    let mut keys = cluster.client().await?.kv_client().max_decoding_message_size(usize::MAX);
     let range = timeout(ANSWER, keys.get("", Some(GetOptions::new().with_all_keys()))).await??;
     let stored = range.kvs().iter().map(Write::from).map(|write| (write.key.clone(), write)).collect();
     Ok((range.header().context("no header")?.revision(), stored))

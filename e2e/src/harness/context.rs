@@ -134,6 +134,9 @@ impl Ctx {
     pub async fn form(&self, spec: Value) -> Result<Cluster> {
         let cluster = self.create("demo", spec).await?;
         cluster.ready().await?;
+        if self.lab().is_ok() {
+            cluster.routed().await?;
+        }
         Ok(cluster)
     }
 

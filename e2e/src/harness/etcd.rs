@@ -8,6 +8,7 @@ use etcd_client::{Certificate, Client, ConnectOptions, Identity, TlsOptions};
 use k8s_openapi::api::core::v1::{Pod, Secret, Service};
 use kube::ResourceExt;
 use serde::Deserialize;
+use tokio::{net::TcpStream, time::timeout};
 
 use super::{Cluster, cluster::is_ready, eventually};
 
@@ -75,8 +76,27 @@ impl Cluster {
 
     /// How to reach etcd through the client Service. Its address is routable in the lab only.
     pub async fn dialer(&self) -> Result<Dialer> {
+        self.dialer_at(&self.service_ip().await?).await
+    }
+
+    async fn service_ip(&self) -> Result<String> {
         let service = self.ctx.get::<Service>(&self.name).await?;
-        self.dialer_at(&service.spec.and_then(|spec| spec.cluster_ip).context("the Service has no address")?).await
+        service.spec.and_then(|spec| spec.cluster_ip).context("the Service has no address")
+    }
+
+    /// Waits until the Service leads to a member: kube-proxy learns of a ready one a moment late.
+    pub(super) async fn routed(&self) -> Result<()> {
+        let address = SocketAddr::new(self.service_ip().await?.parse()?, names::CLIENT_PORT);
+        eventually("the Service to lead to a member", || async {
+            Ok(timeout(Duration::from_secs(1), TcpStream::connect(address)).await?.map(drop)?)
+        })
+        .await
+    }
+
+    /// A connection through the client Service, once that leads to a member.
+    pub async fn client(&self) -> Result<Client> {
+        self.routed().await?;
+        self.dialer().await?.connect().await
     }
 
     /// How to reach etcd at an IP address, such as one Pod's, with the credentials in the client Secret.

@@ -74,7 +74,7 @@ async fn learner_at_start_up(ctx: Ctx) -> Result<()> {
     let cluster = ctx.form(json!({"replicas": 1})).await?;
     let (writer, voters) = (cluster.writer().await?, cluster.ready().await?);
     let voter = &voters[0];
-    let mut client = cluster.dialer().await?.connect().await?;
+    let mut client = cluster.client().await?;
     client.put("ballast", vec![0; 1 << 20], None).await?;
 
     // The learner cannot copy the ballast until the operator is away.

@@ -52,7 +52,7 @@ pub async fn says(ctx: &Ctx, name: &str, reason: Reason, words: &str) -> Result<
 
 /// Writes `count` keys of `size` random bytes, and returns the last revision.
 pub async fn fill(cluster: &Cluster, count: usize, size: usize) -> Result<i64> {
-    let (mut etcd, mut value, mut revision) = (cluster.dialer().await?.connect().await?, vec![0; size], 0);
+    let (mut etcd, mut value, mut revision) = (cluster.client().await?, vec![0; size], 0);
     fastrand::Rng::new().fill(&mut value);
     for index in 0..count {
         let written = eventually("a write", || {

@@ -71,7 +71,7 @@ async fn loading(ctx: Ctx, medium: Medium) -> Result<()> {
 /// At its start etcd reads every revision, to build its index. Less CPU stands in for more of them.
 async fn large_database(ctx: Ctx, medium: Medium) -> Result<()> {
     let trial = Trial::start(&ctx, medium, json!({})).await?;
-    let mut client = trial.dialer().await?.connect().await?;
+    let mut client = trial.client().await?;
     for batch in 0..REVISIONS / 125 {
         let puts: Vec<_> = (0..125).map(|key| TxnOp::put(format!("ballast/{key}/{batch}"), "x", None)).collect();
         client.txn(Txn::new().and_then(puts)).await.context("loading data")?;

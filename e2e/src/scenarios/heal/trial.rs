@@ -97,7 +97,7 @@ impl Trial {
 
     /// Makes the database, and the log that a learner has to copy, this much larger.
     pub async fn load(&self, megabytes: usize) -> Result<()> {
-        let mut client = self.dialer().await?.connect().await?;
+        let mut client = self.client().await?;
         for serial in 0..megabytes * 8 {
             client.put(format!("ballast/{serial}"), vec![b'x'; 128 << 10], None).await.context("loading data")?;
         }

@@ -19,7 +19,7 @@ const VALUE: &str = "the-value-that-was-written";
 
 pub async fn run(ctx: Ctx) -> Result<()> {
     let cluster = ctx.form(json!({"maintenance": {"hashCheckInterval": "2s"}})).await?;
-    let mut etcd = cluster.dialer().await?.connect().await?;
+    let mut etcd = cluster.client().await?;
     // bbolt may serve a bucket of less than a page from a copy in memory, which no change to the file reaches.
     etcd.put("ballast", vec![b'x'; 8 << 10], None).await?;
     let revision = etcd.put(KEY, VALUE, None).await?.header().context("a reply has no header")?.revision();

@@ -46,7 +46,7 @@ fn closed_window() -> Value {
 }
 
 async fn service(cluster: &Cluster) -> Result<Client> {
-    cluster.dialer().await?.connect().await
+    cluster.client().await
 }
 
 async fn put(etcd: &mut Client, key: &str) -> Result<i64> {

@@ -29,7 +29,7 @@ pub async fn run(ctx: Ctx) -> Result<()> {
 
     let (late, (leader, followers)) = (cluster.writer().await?.stop(), cluster.roles().await?);
     cluster.connect_to(&followers[0]).await?.get("applied", None).await?;
-    let first = cluster.header().await?;
+    let first = eventually("the Service to answer", || cluster.header()).await?;
     cluster.destroy(&[leader, followers[1].clone()], Damage::Emptied).await?;
     let status = cluster.recovered_by(&asked(&ctx, 1).await?, &first).await?;
     ensure!(status.source.as_ref().is_some_and(|it| it.contains(&followers[0])), "the source is {:?}", status.source);
@@ -37,7 +37,7 @@ pub async fn run(ctx: Ctx) -> Result<()> {
     cluster.verify(cluster.writer().await?).await?;
 
     // The snapshot is from before that recovery's bump, and the revision must still go up.
-    let second = cluster.header().await?;
+    let second = eventually("the Service to answer", || cluster.header()).await?;
     ctx.kubectl(&["delete", "pods", "-l", &format!("{}={}", names::CLUSTER_LABEL, cluster.name)]).await?;
     cluster.recovered_by(&asked(&ctx, 2).await?, &second).await?;
     cluster.check_writes(&early).await?;

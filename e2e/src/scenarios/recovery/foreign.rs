@@ -74,9 +74,9 @@ async fn story(ctx: &Ctx, bucket: &Bucket, files: &Scratch) -> Result<()> {
     ensure!(greeting(&cluster).await? == "hello", "the data is not there");
     ensure!(cluster.etcdctl(&["auth", "status"]).await?.contains("true"), "authentication has been turned off");
     let said = cluster.status().await?.restored_from.context("the status does not tell of the restore")?.revision;
-    let revision = cluster.header().await?.revision();
+    let revision = eventually("the Service to answer", || cluster.header()).await?.revision();
     ensure!([said, revision] == [2 + Restore::BUMP; 2], "the revision is {revision}, and the status says {said}");
-    let mut etcd = cluster.dialer().await?.connect().await?;
+    let mut etcd = cluster.client().await?;
     let mut watch = etcd.watch("greeting", Some(WatchOptions::new().with_start_revision(3))).await?;
     while watch.message().await?.context("the watch ended, and was not told of a compaction")?.compact_revision() == 0 {
     }
