@@ -8,6 +8,7 @@ use etcd_client::{Certificate, Client, ConnectOptions, Identity, TlsOptions};
 use k8s_openapi::api::core::v1::{Pod, Secret, Service};
 use kube::ResourceExt;
 use serde::Deserialize;
+use tokio::{net::TcpStream, time::timeout};
 
 use super::{Cluster, cluster::is_ready, eventually};
 
@@ -78,8 +79,29 @@ impl Cluster {
         if let Some(entrance) = &self.entrance {
             return Ok(entrance.clone());
         }
+        self.dialer_at(&self.service_ip().await?).await
+    }
+
+    async fn service_ip(&self) -> Result<String> {
         let service = self.ctx.get::<Service>(&self.name).await?;
-        self.dialer_at(&service.spec.and_then(|spec| spec.cluster_ip).context("the Service has no address")?).await
+        service.spec.and_then(|spec| spec.cluster_ip).context("the Service has no address")
+    }
+
+    /// Waits until the Service leads to a member: kube-proxy learns of a ready one a moment late.
+    pub(super) async fn routed(&self) -> Result<()> {
+        let address = SocketAddr::new(self.service_ip().await?.parse()?, names::CLIENT_PORT);
+        eventually("the Service to lead to a member", || async {
+            Ok(timeout(Duration::from_secs(1), TcpStream::connect(address)).await?.map(drop)?)
+        })
+        .await
+    }
+
+    /// A connection through the client Service, once that leads to a member.
+    pub async fn client(&self) -> Result<Client> {
+        if self.entrance.is_none() {
+            self.routed().await?;
+        }
+        self.dialer().await?.connect().await
     }
 
     /// How to reach etcd at an IP address, such as one Pod's, with the credentials in the client Secret.
