@@ -1,4 +1,4 @@
-//! Who reaches which port through the NetworkPolicy. The lab enforces policies for this scenario only.
+//! Who reaches which port through the NetworkPolicy.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
@@ -25,10 +25,7 @@ pub fn scenarios() -> Vec<Scenario> {
 }
 
 async fn network_policy(ctx: Ctx) -> Result<()> {
-    let lab = ctx.lab()?.clone();
-    lab.tool("kube-router")?;
-    ctx.defer(async move { lab.run(&["policies", "off"]).await.map(drop) });
-    ctx.lab()?.run(&["policies", "on"]).await?;
+    ctx.enforce_policies().await?;
     let callers = [
         ("client", json!({"app": "shop"})),
         ("monitor", json!({"app": "prometheus"})),

@@ -19,12 +19,7 @@ const VALUE: &str = "the-value-that-was-written";
 
 pub async fn run(ctx: Ctx) -> Result<()> {
     let cluster = ctx.form(json!({"maintenance": {"hashCheckInterval": "2s"}})).await?;
-    let mut etcd = cluster.client().await?;
-    // bbolt may serve a bucket of less than a page from a copy in memory, which no change to the file reaches.
-    etcd.put("ballast", vec![b'x'; 8 << 10], None).await?;
-    let revision = etcd.put(KEY, VALUE, None).await?.header().context("a reply has no header")?.revision();
-    // Idle at the revision of a compaction, etcd would rather repeat the hash that it took then.
-    etcd.compact(revision, Some(CompactionOptions::new().with_physical())).await?;
+    plant(&cluster).await?;
 
     checks_write_nothing(&cluster).await?;
     the_leader_is_found_by_the_schedule(&cluster).await?;
@@ -35,13 +30,24 @@ pub async fn run(ctx: Ctx) -> Result<()> {
     cluster.verify(cluster.writer().await?).await
 }
 
+/// Writes the value that [`alter`] changes.
+pub async fn plant(cluster: &Cluster) -> Result<()> {
+    let mut etcd = cluster.client().await?;
+    // bbolt may serve a bucket of less than a page from a copy in memory, which no change to the file reaches.
+    etcd.put("ballast", vec![b'x'; 8 << 10], None).await?;
+    let revision = etcd.put(KEY, VALUE, None).await?.header().context("a reply has no header")?.revision();
+    // Idle at the revision of a compaction, etcd would rather repeat the hash that it took then.
+    etcd.compact(revision, Some(CompactionOptions::new().with_physical())).await?;
+    Ok(())
+}
+
 async fn value_at(cluster: &Cluster, member: &str) -> Result<String> {
     let reply = connect(cluster, member).await?.get(KEY, None).await?;
     Ok(reply.kvs().first().context("the key is gone")?.value_str()?.into())
 }
 
 /// Members that are given the same `letter` agree with each other.
-async fn alter(cluster: &Cluster, member: &str, letter: u8) -> Result<()> {
+pub async fn alter(cluster: &Cluster, member: &str, letter: u8) -> Result<()> {
     eventually(&format!("{member} to serve a wrong value"), || async {
         target(cluster, member).await?.alter_stored(VALUE.as_bytes(), letter).await?;
         ensure!(value_at(cluster, member).await? != VALUE, "it serves the right one");
@@ -50,7 +56,7 @@ async fn alter(cluster: &Cluster, member: &str, letter: u8) -> Result<()> {
     .await
 }
 
-async fn all_are_sound(cluster: &Cluster) -> Result<()> {
+pub async fn all_are_sound(cluster: &Cluster) -> Result<()> {
     for member in cluster.ready().await? {
         let value = value_at(cluster, &member).await?;
         ensure!(value == VALUE, "{member} holds {value:?}");
@@ -68,7 +74,7 @@ async fn replaced(cluster: &Cluster, member: &str) -> Result<()> {
 }
 
 /// As etcd's periodic check does, for a member that differs from the leader.
-async fn raise_corrupt(cluster: &Cluster, blamed: &str) -> Result<()> {
+pub async fn raise_corrupt(cluster: &Cluster, blamed: &str) -> Result<()> {
     let mut options = AlarmOptions::new();
     options.with_member(*ids(cluster).await?.get(blamed).context("etcd does not list it")?);
     connect(cluster, blamed).await?.alarm(AlarmAction::Activate, AlarmType::Corrupt, Some(options)).await?;

@@ -1,7 +1,7 @@
 //! What the operator does for the databases unasked: defragmenting, making room, and finding silent corruption.
 
-mod corruption;
-mod space;
+pub(super) mod corruption;
+pub(super) mod space;
 
 use anyhow::Result;
 use etcd_client::Client;

@@ -67,7 +67,7 @@ async fn put(etcd: &mut Client, key: &str) -> Result<i64> {
 }
 
 /// Writes `key` of each serial, until etcd has no more room.
-async fn fill(etcd: &mut Client, key: impl Fn(u32) -> String) -> Result<()> {
+pub async fn fill(etcd: &mut Client, key: impl Fn(u32) -> String) -> Result<()> {
     for serial in 0..1000 {
         match put(etcd, &key(serial)).await {
             Ok(_) => {}

@@ -15,7 +15,7 @@ use tokio::time::timeout;
 use crate::harness::{Ctx, Dialer, Shell, eventually};
 
 pub const NAME: &str = "old";
-const ROOT: (&str, &str) = ("root", "the root's password");
+pub const ROOT: (&str, &str) = ("root", "the root's password");
 /// The steady client's login. That it works at our members shows that users and roles carry over.
 const APP: (&str, &str) = ("app", "the app's password");
 const HEALTH_PORT: u16 = 9090;

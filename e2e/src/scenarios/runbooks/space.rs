@@ -7,10 +7,7 @@ use serde_json::{Value, json};
 use super::{Drill, Walk, desk::Desk};
 use crate::{
     harness::{Conditions, Needs, eventually},
-    scenarios::{
-        maintenance::space::{fill, service},
-        support::target,
-    },
+    scenarios::{maintenance::space::fill, support::target},
 };
 
 pub fn walk() -> Walk {
@@ -57,7 +54,7 @@ async fn quota_nearly_full(desk: &Desk) -> Result<()> {
     let cluster = desk.cluster(json!({"replicas": 1, "storage": {"size": "32Mi"}})).await?;
     // etcd tells its size only at each commit, so each round goes half of the way.
     let symptom = eventually("the warning", || async {
-        let mut etcd = service(&cluster).await?;
+        let mut etcd = cluster.client().await?;
         let left = ENOUGH - etcd.status().await?.db_size();
         for _ in 0..(left + 2 * VALUE - 1) / (2 * VALUE) {
             etcd.put(format!("key/{}", fastrand::u64(..)), vec![b'x'; VALUE as usize], None).await?;
@@ -72,14 +69,14 @@ async fn too_much_history(desk: &Desk) -> Result<()> {
     let (cluster, _) = desk.member(small_quota()).await?;
     cluster.patch(json!({"maintenance": {"reclaimSpace": false}})).await?;
     cluster.ready().await?;
-    fill(&mut service(&cluster).await?, |_| "rewritten".into()).await?;
+    fill(&mut cluster.client().await?, |_| "rewritten".into()).await?;
     desk.follow(&cluster.reports(DEGRADED, "True", Reason::NoSpaceAlarm).await?, "reclaimSpace is false").await?;
     cluster.patch(json!({"maintenance": null})).await
 }
 
 async fn too_many_keys(desk: &Desk) -> Result<()> {
     let cluster = desk.cluster(small_quota()).await?;
-    fill(&mut service(&cluster).await?, |serial| format!("key/{serial}")).await?;
+    fill(&mut cluster.client().await?, |serial| format!("key/{serial}")).await?;
     let symptom = cluster.reports(DEGRADED, "True", Reason::QuotaTooSmall).await?;
     desk.set("QUOTA", "32Mi");
     desk.follow(&symptom, "raise spec.options.quotaBackendBytes").await
