@@ -77,6 +77,7 @@ pub fn facts(world: &World, objects: &Objects, probe: &Probe) -> Facts {
         wish: objects.spec.wish.clone(),
         record: objects.record().cloned(),
         upkeep: Default::default(),
+        source: Default::default(),
         members: serials.into_iter().map(member).collect(),
         budget: objects.budget.as_ref().as_ref().map(|budget| plan::Budget {
             min_available: budget.min_available,

@@ -143,10 +143,13 @@ impl World {
             spreading: Spreading { enabled: rng.bool(), after: Span::from_secs(10).0, by_zone: true },
             suspend: false,
             restore: None,
+            join: None,
+            deleting: false,
             recoveries: Vec::new(),
             peer_urls: PeerUrls { tls: true, domain: "p".into() },
             founding_digest: String::new(),
             reported_cluster_id: None,
+            reports_foreign_members: false,
         };
         let node = |index: usize| plan::Node {
             name: format!("n{index}"),
