@@ -133,11 +133,14 @@ impl FleetBrakes {
         self.set_holding(key, record.is_some_and(|record| record.rolling_since.is_some()))
     }
 
-    /// Tells the line what the cluster needs as `seen`, and returns whether it may begin a heal.
-    pub fn heal_slot(&self, key: &Key, seen: &Observation) -> Slot {
+    /// Tells the line what the cluster needs as `seen`, and returns whether it may begin a heal. If it has given a slot
+    /// back, also the clusters whose turn that makes it.
+    pub fn heal_slot(&self, key: &Key, seen: &Observation) -> (Slot, Vec<Key>) {
         let (need, mut state) = (heals::need(seen), self.0.lock());
-        let cap = state.fleet.heal_cap;
-        state.heals.ask(key, need, cap, seen.now)
+        let (cap, held) = (state.fleet.heal_cap, state.heals.has_turn(key));
+        let slot = state.heals.ask(key, need, cap, seen.now);
+        let has_given_back = held && !state.heals.has_turn(key);
+        (slot, if has_given_back { state.heals.next(cap, seen.now) } else { Vec::new() })
     }
 
     /// How many clusters hold a slot for a heal, and how many wait for one.

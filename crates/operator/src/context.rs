@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use api::EtcdCluster;
 use kube::{Client, ResourceExt};
 use parking_lot::Mutex;
-use plan::Clocks;
+use plan::{Clocks, Observation};
 use tokio::task::JoinSet;
 use tracing::Instrument;
 
@@ -21,7 +21,7 @@ use crate::{
     probe::{Detour, Prober},
     refusals::Refusals,
     settings::Settings,
-    watch::{Caches, Key, Waker, named::NamedSecrets},
+    watch::{Caches, FEW, Key, Waker, named::NamedSecrets},
 };
 
 pub struct Context {
@@ -71,6 +71,13 @@ impl Context {
             detour: None,
             memories: Mutex::default(),
         }
+    }
+
+    /// Completes an observation with what depends on the other clusters, and lets them know of this one's need.
+    pub fn place_in_fleet(&self, key: &Key, seen: &mut Observation) {
+        let (slot, next_in_line) = self.caches.brakes.heal_slot(key, seen);
+        next_in_line.iter().for_each(|next| self.waker.all_of(next));
+        (seen.wish.brakes.heal, seen.wish.brakes.is_one_of_many) = (slot, self.caches.fleet() > FEW);
     }
 
     /// The cluster's memory, if it has been looked at.

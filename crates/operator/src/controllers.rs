@@ -26,6 +26,7 @@ use crate::{
     context::Context,
     kubernetes::{Failure, Outcome},
     logs::Subject,
+    watch::OfCluster,
 };
 
 /// Resolves once the process is told to end.
@@ -45,15 +46,17 @@ impl Controllers {
         requests: impl Stream<Item = ObjectRef<K>> + Send + 'static,
         reconcile: impl Fn(Arc<K>, Arc<Context>) -> F,
     ) where
-        K: Subject + Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + Sync + 'static,
+        K: Subject + OfCluster + Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + Sync + 'static,
         F: Future<Output = Outcome<Action>> + Send + 'static,
     {
         self.context.metrics.totals.add_controller(name);
         let observed = |object: Arc<K>, context: Arc<Context>| {
-            let (span, metrics) = (object.span(), context.metrics.clone());
+            let (span, metrics, admission) = (object.span(), context.metrics.clone(), context.caches.admit(&*object));
             // Unboxed, this large future would be held twice: as captured, and as awaited.
             let pass = Box::pin(reconcile(object, context));
             let pass = async move {
+                // A timer can outlast the cluster's time with this operator.
+                let Some(_admission) = admission else { return Ok(Action::await_change()) };
                 let began = Instant::now();
                 let outcome = pass.await;
                 metrics.totals.reconciled(name, &outcome, began.elapsed());

@@ -44,6 +44,8 @@ struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
+    scope: watch::Scope,
+    #[command(flatten)]
     settings: settings::Settings,
 }
 
@@ -78,7 +80,7 @@ pub fn main() -> Result<()> {
     // Each thread has its own malloc arena, so one for each core of a large node would only cost memory.
     let threads = std::thread::available_parallelism().map_or(0, NonZero::get).clamp(2, 4);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
-    let outcome = runtime.block_on(run::run(cli.settings));
+    let outcome = runtime.block_on(run::run(cli.scope, cli.settings));
     // Printed by `main`, the reason would be the one line that is not in the log's format.
     if let Err(error) = outcome {
         tracing::error!("{error:#}");

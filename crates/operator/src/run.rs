@@ -25,13 +25,13 @@ use crate::{
     metrics::Metrics,
     recovery,
     settings::Settings,
-    watch,
+    watch::{self, Scope},
 };
 
 /// Steps are safe to be killed in, so those under way get only this long, and a standby soon takes over.
 const DRAIN: Duration = Duration::from_millis(750);
 
-pub async fn run(settings: Settings) -> Result<()> {
+pub async fn run(scope: Scope, settings: Settings) -> Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let stop = async move {
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
@@ -42,7 +42,7 @@ pub async fn run(settings: Settings) -> Result<()> {
     let ready = Arc::new(AtomicBool::new(false));
     tokio::spawn(health::serve(settings.health_address, ready.clone(), metrics.clone()));
 
-    let mut election = Election::new(client.clone(), settings.lease_namespace.as_deref(), ready);
+    let mut election = Election::new(client.clone(), settings.lease_namespace.as_deref(), scope.class(), ready);
     loop {
         tokio::select! {
             () = election.win() => info!("leading"),
@@ -50,7 +50,7 @@ pub async fn run(settings: Settings) -> Result<()> {
         }
         tokio::select! {
             () = election.hold() => warn!("lost the lease; standing by"),
-            () = lead(client.clone(), settings.clone(), &metrics, stop.clone()) => break,
+            () = lead(client.clone(), &scope, settings.clone(), &metrics, stop.clone()) => break,
         }
     }
     election.resign().await;
@@ -71,9 +71,9 @@ async fn connect(metrics: &Metrics) -> Result<Client> {
 }
 
 /// Runs until `stop`. Dropping it ends every watch, prober and reconcile at once.
-async fn lead(client: Client, settings: Settings, metrics: &Arc<Metrics>, stop: Stop) {
+async fn lead(client: Client, scope: &Scope, settings: Settings, metrics: &Arc<Metrics>, stop: Stop) {
     let namespace = settings.lease_namespace.clone().unwrap_or_else(|| client.default_namespace().into());
-    info!("the brakes are in ConfigMap {namespace}/{}", api::names::BRAKES);
+    info!("running {scope}; the brakes are in ConfigMap {namespace}/{}", api::names::brakes(scope.class()));
     let watch::Watches {
         caches,
         waker,
@@ -85,7 +85,7 @@ async fn lead(client: Client, settings: Settings, metrics: &Arc<Metrics>, stop: 
         schedules,
         recoveries,
         tasks: _watching,
-    } = watch::start(&client, &namespace);
+    } = watch::start(&client, &namespace, scope);
     let mut context = Context::new(client, settings, caches.clone(), waker);
     context.metrics = metrics.clone();
     let all = Controllers { context: Arc::new(context), stop: stop.clone() };

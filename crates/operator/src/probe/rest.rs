@@ -3,19 +3,32 @@
 //! An open connection takes more memory than all else that is kept of its member, and a round costs milliseconds. So
 //! in a large fleet the clusters at rest share about eleven rounds a second, and hang up after each. The kubelets go on
 //! asking every member, and any news from them rings the prober at once.
+//!
+//! No decision rests on an old round for that: whoever asks for the latest after the prober has hung up gets a new one.
 
-use std::time::Duration;
+use std::{sync::atomic::Ordering, time::Duration};
 
+use parking_lot::Mutex;
 use plan::report::Pace;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::{Prober, interval};
 use crate::watch::FEW;
 
 const FOR_EACH_CLUSTER: Duration = Duration::from_millis(90);
 const LONGEST: Duration = Duration::from_secs(90);
-/// Time for the reconcilers to judge the round, and so to set the pace.
-const LINGER: Duration = Duration::from_millis(250);
+/// Time for a reconciler to judge a round, to set the pace, and to take the connections that its step needs.
+const LINGER: Duration = Duration::from_millis(750);
+
+#[derive(Default)]
+pub(super) struct Rest(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    asked_at: Option<Instant>,
+    /// The serial of the last round before the prober last hung up.
+    hung_up_after: u64,
+}
 
 /// The mean time between the rounds of a cluster at rest, in a fleet too large for the usual pace.
 fn rest(fleet: usize) -> Option<Duration> {
@@ -24,16 +37,36 @@ fn rest(fleet: usize) -> Option<Duration> {
 
 impl Prober {
     pub(super) async fn pause(&self, pace: Pace) {
-        let Some(rest) = rest(self.caches.fleet()) else { return sleep(interval(pace)).await };
-        sleep(LINGER).await;
-        let is_at_rest = *self.pace.lock() == Pace::AtRest;
-        if is_at_rest {
-            self.lines.hang_up();
-            // Or the clusters that an operator first saw together would be probed together for ever.
-            sleep(rest.mul_f64(0.5 + fastrand::f64())).await;
-        } else {
-            sleep(interval(pace).saturating_sub(LINGER)).await;
+        let usual = sleep(interval(pace));
+        let Some(rest) = rest(self.caches.fleet()) else { return usual.await };
+        tokio::select! {
+            () = usual => {}
+            // At random, or the clusters that an operator first saw together would be probed together for ever.
+            () = self.hang_up_once_idle() => sleep(rest.mul_f64(0.5 + fastrand::f64())).await,
         }
+    }
+
+    async fn hang_up_once_idle(&self) {
+        loop {
+            sleep(LINGER).await;
+            let mut state = self.rest.0.lock();
+            if *self.pace.lock() == Pace::AtRest && state.asked_at.is_none_or(|at| at.elapsed() >= LINGER) {
+                state.hung_up_after = self.rounds.load(Ordering::Relaxed);
+                return self.lines.hang_up();
+            }
+        }
+    }
+
+    /// Has the prober dial again, if it has hung up. Returns whether a round, by its serial, will do.
+    pub(super) fn rouse(&self) -> impl Fn(u64) -> bool + use<> {
+        let mut state = self.rest.0.lock();
+        state.asked_at = Some(Instant::now());
+        let last = state.hung_up_after;
+        if last > 0 && last == self.rounds.load(Ordering::Relaxed) {
+            self.ring();
+        }
+        // A prober that has ended leaves an empty round, numbered 0.
+        move |serial| serial == 0 || serial > last
     }
 }
 

@@ -11,7 +11,6 @@ use k8s_openapi::api::{
 };
 use kube::ResourceExt;
 use parking_lot::Mutex;
-use plan::Observation;
 
 use super::{
     Key, OfCluster,
@@ -114,12 +113,6 @@ impl Caches {
     /// How many clusters this operator runs.
     pub fn fleet(&self) -> usize {
         self.clusters.shelf.len()
-    }
-
-    /// Completes an observation with what depends on the other clusters, and lets them know of this one's need.
-    pub fn place_in_fleet(&self, key: &Key, seen: &mut Observation) {
-        seen.wish.brakes.heal = self.brakes.heal_slot(key, seen);
-        seen.wish.brakes.is_one_of_many = self.fleet() > FEW;
     }
 
     pub(super) fn cluster(&self, key: &Key) -> Option<std::sync::Arc<EtcdCluster>> {

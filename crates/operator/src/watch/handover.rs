@@ -45,7 +45,7 @@ async fn reconcile(cluster: Arc<EtcdCluster>, handover: Arc<Handover>) -> Outcom
         Standing::Take => (classes.class.as_deref(), "took the cluster".into()),
         Standing::Await(holder) => {
             let message = format!(
-                "Waits for {} to let go. If that one is gone for good, see docs/fleet.md#changing-the-class",
+                "Waits for {} to let go. If that one is gone for good, see docs/fleet.md#change-the-class",
                 operator_of(holder)
             );
             let note = Note { reason: "AwaitingHandover", warning: false, message };

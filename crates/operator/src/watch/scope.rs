@@ -1,6 +1,6 @@
 //! Which clusters are this operator's.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, fmt};
 
 /// As in the CRD. It leaves room for the prefixes of the Lease and the brakes in a name of 63 characters.
 const LONGEST_CLASS: usize = 40;
@@ -31,6 +31,19 @@ impl Scope {
     pub(super) fn namespaces(&self) -> Vec<Option<String>> {
         let listed: BTreeSet<_> = self.namespaces.iter().filter(|name| !name.is_empty()).cloned().map(Some).collect();
         if listed.is_empty() { vec![None] } else { listed.into_iter().collect() }
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.class() {
+            Some(class) => write!(f, "the clusters of class {class}")?,
+            None => f.write_str("the clusters with no class")?,
+        }
+        match Vec::from_iter(self.namespaces().into_iter().flatten()).as_slice() {
+            [] => f.write_str(" in all namespaces"),
+            listed => write!(f, " in [{}]", listed.join(", ")),
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use super::{
 const TURN: SignedDuration = SignedDuration::from_mins(2);
 /// A cluster that has not begun its heal by then goes back into the line.
 const BEGIN_WITHIN: SignedDuration = SignedDuration::from_secs(20);
-/// A cluster that waits asks every second.
+/// A cluster that waits asks every few seconds.
 const FORGOTTEN_AFTER: SignedDuration = SignedDuration::from_secs(15);
 /// After this long a cluster goes ahead of less safe ones, of which there may always be more.
 const OVERDUE_AFTER: SignedDuration = SignedDuration::from_mins(10);
@@ -100,6 +100,19 @@ impl<K: Ord + Clone> HealLine<K> {
         self.waiting.remove(key);
     }
 
+    /// It may have run out, and not have been cleared away.
+    pub fn has_turn(&self, key: &K) -> bool {
+        self.turns.contains_key(key)
+    }
+
+    /// The clusters at the front of the line, as many as there are free slots.
+    pub fn next(&self, cap: Option<usize>, now: Timestamp) -> Vec<K> {
+        let free = cap.unwrap_or(usize::MAX).saturating_sub(self.count(now).0);
+        let mut due = Vec::from_iter(self.waiting.iter().filter(|(_, waiter)| waiter.is_due && waiter.is_there(now)));
+        due.sort_by_key(|(_, waiter)| waiter.rank(now));
+        due.into_iter().take(free).map(|(key, _)| key.clone()).collect()
+    }
+
     /// How many hold a slot, and how many wait for one.
     pub fn count(&self, now: Timestamp) -> (usize, usize) {
         let holding = self.turns.values().filter(|turn| turn.ends_at > now).count();
@@ -164,6 +177,19 @@ mod tests {
             assert_eq!(line.ask(&"z", due(to_spare), Some(1), at(second)) == Slot::Free, expected, "{story}");
             assert_eq!(line.ask(&"y", due(9), None, at(second)), Slot::Free, "{story}, with no bound");
         }
+    }
+
+    #[test]
+    fn a_slot_that_is_given_back_calls_the_cluster_that_will_get_it() {
+        let (mut line, cap) = (HealLine::default(), Some(1));
+        line.tell(&"a", Need::UnderWay(at(0)), at(0));
+        for (key, to_spare) in [("b", 1), ("c", 0), ("d", 0)] {
+            assert_eq!(line.ask(&key, Need::Due(spare(to_spare)), cap, at(1)), Slot::AllTaken(1));
+        }
+        assert!(line.next(cap, at(2)).is_empty());
+        line.tell(&"a", Need::Nothing, at(2));
+        assert_eq!(line.next(cap, at(2)), ["c"]);
+        assert_eq!(line.ask(&"c", Need::Due(spare(0)), cap, at(2)), Slot::Free);
     }
 
     /// A node is lost under many clusters, whose timers run out in any order, and of whose heals many never end.

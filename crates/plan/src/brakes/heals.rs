@@ -43,10 +43,13 @@ fn is_bounded(seen: &Observation, member: &Member, fault: &Fault) -> bool {
     seen.is_voter(member) && seen.is_down(member) && !has_wrong_data && !member.is_deleted() && !member.is_suspended()
 }
 
-/// Whether the replacement that is due for the member's fault may begin.
-pub fn may_heal(seen: &Observation, member: &Member, fault: &Fault) -> Result<(), Hold> {
-    match seen.wish.brakes.heal {
-        Slot::AllTaken(cap) if is_bounded(seen, member, fault) && under_way(&seen.record).is_none() => {
+/// [`heal::due`], behind the bound.
+pub(crate) fn due(seen: &Observation, member: &Member) -> Result<Option<HealAction>, Hold> {
+    let action = heal::due(seen, member)?;
+    match (action, seen.wish.brakes.heal, seen.fault(member)) {
+        (Some(HealAction::Replace), Slot::AllTaken(cap), Some(fault))
+            if is_bounded(seen, member, fault) && under_way(&seen.record).is_none() =>
+        {
             let message = format!(
                 "wants to replace it for {}, but maxConcurrentHeals is {cap}, and that many clusters are being healed \
                  or come first. The least safe go first, and no heal keeps its slot for over two minutes",
@@ -54,7 +57,7 @@ pub fn may_heal(seen: &Observation, member: &Member, fault: &Fault) -> Result<()
             );
             Err(Hold::new(Reason::AwaitingHealSlot, message))
         }
-        _ => Ok(()),
+        _ => Ok(action),
     }
 }
 
@@ -74,7 +77,7 @@ pub fn need(seen: &Observation) -> Need {
         return Need::Nothing;
     }
     let safety = Safety {
-        spare: seen.healthy_voters().count().saturating_sub(majority(seen.voters())),
+        spare: seen.healthy_count().saturating_sub(majority(seen.voters())),
         is_on_disk: seen.record.active().all(|entry| entry.medium == Medium::Pvc),
     };
     let bounded = || faults().filter(|(member, fault)| is_bounded(seen, member, fault));
@@ -92,8 +95,8 @@ pub fn need(seen: &Observation) -> Need {
 }
 
 /// Whether a cluster in trouble can be looked at less often, so that a hundred of them leave time for the one that can
-/// be healed. Events still wake it at once.
-pub fn is_lingering(seen: &Observation) -> bool {
+/// be healed. Events still wake it at once, and so does a slot that is given back.
+pub(crate) fn is_lingering(seen: &Observation) -> bool {
     let has_lasted = || {
         let unready = seen.active().map(|(it, _)| it).filter(|it| !seen.is_ready(it) && !seen.is_resting(it));
         match seen.membership {
@@ -102,13 +105,18 @@ pub fn is_lingering(seen: &Observation) -> bool {
         }
     };
     let is_idle = seen.record.is_formed() && seen.record.claims.is_empty() && seen.record.seeding.is_none();
-    seen.wish.brakes.is_one_of_many && is_idle && has_lasted() && matches!(need(seen), Need::Nothing | Need::Stuck)
+    let must_wait =
+        || matches!(seen.wish.brakes.heal, Slot::AllTaken(_)) || matches!(need(seen), Need::Nothing | Need::Stuck);
+    seen.wish.brakes.is_one_of_many && is_idle && has_lasted() && must_wait()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fixture::{Cluster, voters};
+    use crate::{
+        fixture::{Cluster, voters},
+        report::{Pace, pace},
+    };
 
     fn full(cluster: Cluster) -> Cluster {
         cluster.wish(|wish| wish.brakes.heal = Slot::AllTaken(10))
@@ -182,11 +190,13 @@ mod tests {
             ("long unreachable",    voters(3).all(Cluster::unreachable).after(20), true),
             ("a node is lost",      voters(3).node_off(1).after(20),               true),
             ("its time is near",    voters(3).node_off(1).after(295),              false),
-            ("it waits for a slot", full(voters(3).corrupt(1).after(20)),          false),
+            ("it waits for a slot", full(voters(3).corrupt(1).after(20)),          true),
+            ("it has got one",      voters(3).corrupt(1).after(20),                false),
         ];
         for (story, cluster, expected) in cases {
-            assert!(!is_lingering(&cluster.seen()), "{story}");
-            assert_eq!(is_lingering(&cluster.wish(|it| it.brakes.is_one_of_many = true).seen()), expected, "{story}");
+            assert_eq!(pace(&cluster.seen()), Pace::Troubled, "{story}");
+            let among_many = pace(&cluster.wish(|it| it.brakes.is_one_of_many = true).seen());
+            assert_eq!(among_many, if expected { Pace::Settling } else { Pace::Troubled }, "{story}");
         }
     }
 }

@@ -19,7 +19,6 @@ mod window;
 
 use api::{MaintenanceWindow, Reason};
 pub use fleet::Fleet;
-pub use heals::{is_lingering, may_heal};
 pub use snapshot::BeforeUpgrade;
 
 use crate::{
