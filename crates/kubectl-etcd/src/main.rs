@@ -122,6 +122,7 @@ mod tests {
             ("adopt demo --endpoints http://a:2379,https://b",       true),
             ("adopt demo --dry-run",                                 false),
             ("adopt demo --endpoints a:2379",                        false),
+            ("adopt demo --endpoints http://localhost:2379",         false),
             ("adopt demo.1 --from old",                              false),
             ("adopt demo --from old --replicas 0",                   false),
             ("adopt demo --from old --etcd-version 3.6",             false),

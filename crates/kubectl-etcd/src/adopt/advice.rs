@@ -19,7 +19,27 @@ pub fn missing_credentials(args: &Args, source: &Source) -> Option<Hold> {
         "the source serves https: pass --tls-secret, a Secret with its ca.crt, and with tls.crt and tls.key if it asks \
          for a certificate ({GUIDE}#a-source-with-tls)"
     );
-    (manifest::is_https(args, source) && args.tls_secret.is_none()).then(|| Hold::new(Reason::SourceUnreachable, message))
+    (manifest::is_https(args, source) && args.tls_secret.is_none())
+        .then(|| Hold::new(Reason::SourceUnreachable, message))
+}
+
+/// The operator's checks name fields of the spec, and the reader has no manifest yet.
+pub fn with_flags(args: &Args, message: &str) -> String {
+    let flags = [
+        ("join.endpoints", "--endpoints"),
+        ("passwordSecret", "--password-secret"),
+        ("tlsSecretName", "--tls-secret"),
+        ("spec.tls.peer", "--peer-secret"),
+        ("spec.version", "--etcd-version"),
+    ];
+    // Without its flag, the version follows the source's.
+    let helps = |(field, flag): &(&str, &str)| {
+        message.contains(field) && (*flag != "--etcd-version" || args.etcd_version.is_some())
+    };
+    match Vec::from_iter(flags.into_iter().filter(helps).map(|(_, flag)| flag)).join(", ") {
+        none if none.is_empty() => message.into(),
+        flags => format!("{message} (here: {flags})"),
+    }
 }
 
 pub fn obstacles(args: &Args, source: &Source, members: &[Member]) -> Vec<Hold> {
@@ -27,18 +47,24 @@ pub fn obstacles(args: &Args, source: &Source, members: &[Member]) -> Vec<Hold> 
     let services = source.services.iter().map(ResourceExt::name_any);
     let services = services.filter(|name| name == cluster || *name == names::peer_service(cluster));
     let pods = source.pods.iter().map(ResourceExt::name_any).filter(|name| names::serial(cluster, name).is_some());
+    // An earlier cluster of this name would wake on these, and join nothing.
+    let claims = source.claims.iter().map(ResourceExt::name_any).filter(|name| names::serial(cluster, name).is_some());
     let ours = [
         names::client_secret,
         names::server_secret,
         names::peer_secret,
         names::ca_secret,
         names::peer_ca_secret,
+        names::signing_key_secret,
         names::login_secret,
     ];
-    let secrets = [&args.tls_secret, &args.peer_secret, &args.server_secret, &args.password_secret].into_iter().flatten();
+    let secrets =
+        [&args.tls_secret, &args.peer_secret, &args.server_secret, &args.password_secret].into_iter().flatten();
     let secrets = secrets.filter(|name| ours.iter().any(|of| of(cluster) == **name));
     let mut taken = Vec::from_iter(services.map(|name| format!("Service {name}")));
-    taken.extend(pods.map(|name| format!("Pod {name}")).chain(secrets.map(|name| format!("Secret {name}"))));
+    taken.extend(pods.map(|name| format!("Pod {name}")));
+    taken.extend(claims.map(|name| format!("PVC {name}")));
+    taken.extend(secrets.map(|name| format!("Secret {name}")));
 
     let mut found = Vec::new();
     if !taken.is_empty() {
@@ -63,7 +89,8 @@ pub fn obstacles(args: &Args, source: &Source, members: &[Member]) -> Vec<Hold> 
 
 pub fn warnings(args: &Args, source: &Source) -> Vec<String> {
     let mut found = Vec::new();
-    let labels = [("name", "etcd"), ("instance", args.cluster.as_str()), ("component", "database"), ("part-of", "etcd")];
+    let labels =
+        [("name", "etcd"), ("instance", args.cluster.as_str()), ("component", "database"), ("part-of", "etcd")];
     let labels = BTreeMap::from(labels.map(|(key, value)| (format!("app.kubernetes.io/{key}"), value.to_owned())));
     for service in source.services.iter().filter(|it| selects(it, &labels)) {
         found.push(format!(
@@ -77,7 +104,8 @@ pub fn warnings(args: &Args, source: &Source) -> Vec<String> {
         return found;
     };
     let manager = pod.labels().get(names::MANAGED_BY_LABEL).map(String::as_str);
-    let owner = pod.owner_references().iter().map(|it| it.kind.as_str()).find(|it| !["StatefulSet", "ReplicaSet"].contains(it));
+    let owner =
+        pod.owner_references().iter().map(|it| it.kind.as_str()).find(|it| !["StatefulSet", "ReplicaSet"].contains(it));
     match manager.or(owner) {
         Some("Helm") => found.push(format!(
             "do not run `helm upgrade` during the move: a chart's hook may remove members that it does not know ({GUIDE}#the-bitnami-chart)"
@@ -88,12 +116,22 @@ pub fn warnings(args: &Args, source: &Source) -> Vec<String> {
         None => {}
     }
     if settings.container().lifecycle.as_ref().is_some_and(|it| it.pre_stop.is_some()) {
-        found.push(format!("the source's Pods have a preStop hook, which may change etcd's membership ({GUIDE}#the-bitnami-chart)"));
+        found.push(format!(
+            "the source's Pods have a preStop hook, which may change etcd's membership ({GUIDE}#the-bitnami-chart)"
+        ));
+    }
+    if let Some(target) = source.stray_target_port() {
+        found.push(format!(
+            "the Service's targetPort is {target}, which the members lack: make it 2379 when you switch the clients ({GUIDE}#switch-the-clients)"
+        ));
     }
     if settings.flag("config-file").is_some() {
         found.push("the source's configuration file was not read: check the quota and the compaction yourself".into());
     } else if settings.literal("auto-compaction-retention").is_none_or(|it| it == "0") {
-        found.push("the source does not compact its history, so nor will the members: see options.autoCompactionRetention".into());
+        found.push(
+            "the source does not compact its history, so nor will the members: see options.autoCompactionRetention"
+                .into(),
+        );
     }
     found
 }

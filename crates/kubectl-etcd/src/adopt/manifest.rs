@@ -27,18 +27,18 @@ const CARRIED_OVER: [&str; 7] = [
 pub fn build(args: &Args, source: &Source, members: &[Member]) -> Value {
     let mut spec = json!({
         "replicas": args.replicas.map_or(members.len().clamp(3, 9), usize::from),
-        "version": args.version.clone().unwrap_or_else(|| version(members)),
+        "version": args.etcd_version.clone().unwrap_or_else(|| version(members)),
         "bootstrap": {"join": join(args, source)},
         "tls": {"peer": peer_tls(args, members), "client": client_tls(args, source, members)},
         "className": args.class,
     });
     let quota = quota(source, members);
-    let claim = source.claim.as_ref().and_then(|claim| claim.spec.as_ref());
-    let claimed = claim.and_then(|it| it.resources.as_ref()?.requests.as_ref()?.get("storage")?.0.parse::<Quantity>().ok());
+    let claim = source.claim().and_then(|claim| claim.spec.as_ref());
+    let claimed =
+        claim.and_then(|it| it.resources.as_ref()?.requests.as_ref()?.get("storage")?.0.parse::<Quantity>().ok());
     // The rest is for the log, a copy while defragmenting, and a snapshot on its way in.
     let size = claimed.map_or(0, |it| it.bytes()).max(quota.saturating_mul(4));
-    spec["storage"] =
-        json!({"size": Quantity::from_bytes(size), "storageClassName": claim.and_then(|it| it.storage_class_name.as_ref())});
+    spec["storage"] = json!({"size": Quantity::from_bytes(size), "storageClassName": claim.and_then(|it| it.storage_class_name.as_ref())});
     spec["options"] = options(source, quota);
     if let Some(resources) = source.settings().and_then(|it| it.container().resources.as_ref()) {
         spec["resources"] = json!({"requests": resources.requests, "limits": resources.limits});
@@ -130,5 +130,7 @@ fn options(source: &Source, quota: u64) -> Value {
 fn without_blanks(value: Value) -> Value {
     let Value::Object(fields) = value else { return value };
     let is_blank = |it: &Value| it.is_null() || *it == json!([]) || *it == json!({});
-    Value::Object(fields.into_iter().map(|(key, it)| (key, without_blanks(it))).filter(|(_, it)| !is_blank(it)).collect())
+    Value::Object(
+        fields.into_iter().map(|(key, it)| (key, without_blanks(it))).filter(|(_, it)| !is_blank(it)).collect(),
+    )
 }

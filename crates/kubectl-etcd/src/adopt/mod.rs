@@ -1,5 +1,6 @@
 //! `adopt`: inspects a running etcd with the operator's own checks, and makes the EtcdCluster that moves it in.
 
+mod admission;
 mod advice;
 mod manifest;
 mod settings;
@@ -12,6 +13,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
+use admission::Verdict;
 use anyhow::{Context, Result};
 use api::{EtcdCluster, Version, names};
 use futures::FutureExt;
@@ -19,7 +21,7 @@ use kube::Api;
 use operator::survey::source::{Dial, Place, inspect};
 use plan::{
     Hold,
-    foreign::{self, Sounding, Terms},
+    foreign::{self, Sounding, Terms, Url},
     report::without_runbook,
 };
 use serde::Serialize;
@@ -30,7 +32,6 @@ use crate::{
     member::confirm,
     output::{self, BAD, Document, STRONG, paint, size, table},
     session::{self, Session, call},
-    status::Cause,
     tunnel::Forward,
 };
 
@@ -65,8 +66,8 @@ pub struct Args {
     #[arg(long, value_parser = clap::value_parser!(u8).range(1..=9))]
     replicas: Option<u8>,
     /// Their etcd version, which must be of the source's minor version. Unless set, the source's
-    #[arg(long = "etcd-version", value_name = "VERSION")]
-    version: Option<Version>,
+    #[arg(long, value_name = "VERSION")]
+    etcd_version: Option<Version>,
     /// The class of the operator that is to run the cluster
     #[arg(long, value_parser = session::name)]
     class: Option<String>,
@@ -78,13 +79,21 @@ pub struct Args {
 fn cluster_name(text: &str) -> Result<String, String> {
     let is_label = text.len() <= names::MAX_CLUSTER_NAME && !text.contains('.') && !text.ends_with('-');
     let fits = is_label && text.starts_with(|c: char| c.is_ascii_lowercase());
-    let rule = || format!("a cluster's name starts with a letter, and has up to {} letters, digits and '-'", names::MAX_CLUSTER_NAME);
+    let rule = || {
+        format!(
+            "a cluster's name starts with a letter, and has up to {} letters, digits and '-'",
+            names::MAX_CLUSTER_NAME
+        )
+    };
     session::name(text).ok().filter(|_| fits).ok_or_else(rule)
 }
 
 fn url(text: &str) -> Result<String, String> {
-    let has_host = ["http://", "https://"].iter().any(|scheme| text.strip_prefix(scheme).is_some_and(|it| !it.is_empty()));
-    if has_host { Ok(text.into()) } else { Err("give a URL with its scheme, such as http://etcd.shop.svc:2379".into()) }
+    let url = Url::parse(text).ok_or("give a URL with its scheme and no path, such as http://etcd.shop.svc:2379")?;
+    if url.is_local() {
+        return Err("the operator dials this URL too: give one that leads to the source from inside Kubernetes".into());
+    }
+    Ok(url.to_string())
 }
 
 #[derive(Debug, Serialize)]
@@ -98,10 +107,17 @@ struct Adoption {
     #[serde(rename = "clusterID")]
     cluster_id: Option<String>,
     members: Vec<Member>,
-    obstacles: Vec<Cause>,
+    obstacles: Vec<Obstacle>,
     warnings: Vec<String>,
     /// Absent if there are obstacles.
     manifest: Option<Value>,
+}
+
+#[derive(Debug, Serialize)]
+struct Obstacle {
+    reason: String,
+    message: String,
+    runbook: Option<String>,
 }
 
 /// A member of the source.
@@ -129,13 +145,25 @@ impl Document for Adoption {
         let head = ["MEMBER", "ID", "STATE", "VERSION", "SIZE"].map(String::from).to_vec();
         let rows = self.members.iter().map(|it| {
             let state = if it.healthy { "Healthy" } else { "Unhealthy" };
-            vec![it.name.clone(), it.member_id.clone(), state.into(), cell(it.version.clone()), cell(it.db_size_bytes.map(size))]
+            vec![
+                it.name.clone(),
+                it.member_id.clone(),
+                state.into(),
+                cell(it.version.clone()),
+                cell(it.db_size_bytes.map(size)),
+            ]
         });
-        let members = if self.members.is_empty() { String::new() } else { table(&Vec::from_iter([head].into_iter().chain(rows))) };
+        let members = if self.members.is_empty() {
+            String::new()
+        } else {
+            table(&Vec::from_iter([head].into_iter().chain(rows)))
+        };
         let (name, id) = (format!("{}/{}", self.namespace, self.cluster), cell(self.cluster_id.clone()));
         match &self.manifest {
             Some(_) if self.created => {
-                format!("{members}\n{name} is created, and its members join etcd cluster {id}. Next: docs/migration.md#switch-the-clients\n")
+                format!(
+                    "{members}\n{name} is created, and its members join etcd cluster {id}. Next: docs/migration.md#switch-the-clients\n"
+                )
             }
             Some(manifest) => {
                 let remarks: String = members.lines().map(|line| format!("#   {line}\n")).collect();
@@ -144,7 +172,10 @@ impl Document for Adoption {
                 format!("# Nothing stands in the way of joining etcd cluster {id}:\n{remarks}{yaml}")
             }
             None => {
-                let line = |it: &Cause| format!("{} {}: {}\n", paint(BAD, "obstacle"), paint(STRONG, &it.reason), it.message);
+                let line = |it: &Obstacle| {
+                    let runbook = it.runbook.as_ref().map(|page| format!("  see: {page}\n")).unwrap_or_default();
+                    format!("{} {}: {}\n{runbook}", paint(BAD, "obstacle"), paint(STRONG, &it.reason), it.message)
+                };
                 let obstacles: String = self.obstacles.iter().map(line).collect();
                 let parts = [members, obstacles, format!("{name} cannot join this etcd yet.\n")];
                 Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n")
@@ -178,28 +209,49 @@ async fn examine(session: &Session, args: &Args, source: &Source) -> Result<Adop
     if let Some(missing) = advice::missing_credentials(args, source) {
         return Ok(Adoption::of(args, source, Vec::new(), vec![missing]));
     }
-    let sounding = inspect(&session.client, &read(&manifest::build(args, source, &[]))?, through_the_api_server(session)).await?;
-    let members = members(&sounding);
-    let spec = read(&manifest::build(args, source, &members))?.spec;
-    let obstacles = foreign::obstacles(&Terms::of(&spec).context("the manifest names no source")?, &sounding);
-    let cluster_id = sounding.heard.first().map(|status| status.cluster_id.to_string());
-    Ok(Adoption { cluster_id, ..Adoption::of(args, source, members, obstacles) })
+    let draft = read(&manifest::build(args, source, &[]))?;
+    let mut sounding = inspect(&session.client, &draft, through_the_api_server(session)).await?;
+    let cluster = read(&manifest::build(args, source, &members(&sounding)))?;
+    // The members' URLs tell which names the certificates need.
+    if cluster.spec.tls != draft.spec.tls {
+        sounding = inspect(&session.client, &cluster, through_the_api_server(session)).await?;
+    }
+    let terms = Terms::of(&cluster.spec).context("the manifest names no source")?;
+    let mut adoption = Adoption::of(args, source, members(&sounding), foreign::obstacles(&terms, &sounding));
+    adoption.cluster_id = sounding.heard.first().map(|status| status.cluster_id.to_string());
+    if let Some(manifest) = &adoption.manifest {
+        match admission::ask(session, &read(manifest)?).await? {
+            Verdict::Accepted => {}
+            Verdict::Refused(hold) => (adoption.manifest, adoption.obstacles) = (None, vec![Obstacle::of(args, &hold)]),
+            Verdict::Unknown(warning) => adoption.warnings.push(warning),
+        }
+    }
+    Ok(adoption)
 }
 
 impl Adoption {
     fn of(args: &Args, source: &Source, members: Vec<Member>, mut obstacles: Vec<Hold>) -> Self {
         obstacles.extend(advice::obstacles(args, source, &members));
-        let cause = |it: &Hold| Cause { reason: it.reason.to_string(), message: without_runbook(&it.message).into() };
         Self {
             namespace: source.namespace.clone(),
             cluster: args.cluster.clone(),
             dry_run: args.dry_run,
             created: false,
             cluster_id: None,
-            obstacles: obstacles.iter().map(cause).collect(),
+            obstacles: obstacles.iter().map(|hold| Obstacle::of(args, hold)).collect(),
             warnings: advice::warnings(args, source),
             manifest: obstacles.is_empty().then(|| manifest::build(args, source, &members)),
             members,
+        }
+    }
+}
+
+impl Obstacle {
+    fn of(args: &Args, hold: &Hold) -> Self {
+        Self {
+            reason: hold.reason.to_string(),
+            message: advice::with_flags(args, without_runbook(&hold.message)),
+            runbook: hold.reason.runbook().map(|anchor| format!("docs/operations.md#{anchor}")),
         }
     }
 }
@@ -229,7 +281,8 @@ fn through_the_api_server(session: &Session) -> Dial {
         let (client, open) = (client.clone(), open.clone());
         async move {
             let address = place.address;
-            let no_pod = || format!("{address} is no Pod's, so the API server has no way to it; the operator may have one");
+            let no_pod =
+                || format!("{address} is no Pod's, so the API server has no way to it; the operator may have one");
             let (namespace, pod) = place.pod.with_context(no_pod)?;
             let forward = Forward::open(Api::namespaced(client, &namespace), &pod, address.port()).await;
             let forward = forward.with_context(|| format!("forwarding a port to {pod}"))?;

@@ -24,12 +24,18 @@ fn chart(edit: impl FnOnce(&mut Value)) -> Source {
         {"name": "ETCD_ADVERTISE_CLIENT_URLS", "value": advertised},
         {"name": "ETCD_ROOT_PASSWORD", "valueFrom": {"secretKeyRef": {"name": "old", "key": "etcd-root-password"}}},
     ]);
-    let mut pod = json!({"metadata": {"name": "old-0", "labels": labels}, "spec": {"containers": [{"name": "etcd", "env": env}]}});
+    let etcd = json!({"name": "etcd", "env": env, "volumeMounts": [{"name": "data", "mountPath": "/bitnami/etcd"}]});
+    let data = json!({"name": "data", "persistentVolumeClaim": {"claimName": "data-old-0"}});
+    let mut pod =
+        json!({"metadata": {"name": "old-0", "labels": labels}, "spec": {"containers": [etcd], "volumes": [data]}});
     edit(&mut pod);
-    let service = json!({"metadata": {"name": "old"}, "spec": {"selector": labels, "ports": [{"port": 2380}, {"port": 2379}]}});
-    let claim = json!({"spec": {"storageClassName": "standard", "resources": {"requests": {"storage": "8Gi"}}}});
+    let service =
+        json!({"metadata": {"name": "old"}, "spec": {"selector": labels, "ports": [{"port": 2380}, {"port": 2379}]}});
+    let claim = json!({"storageClassName": "standard", "resources": {"requests": {"storage": "8Gi"}}});
+    let claims =
+        ["kept-0", "data-old-0"].map(|name| from_value(json!({"metadata": {"name": name}, "spec": claim})).unwrap());
     let source = Source::among("shop", vec![from_value(service).unwrap()], vec![from_value(pod).unwrap()], Some("old"));
-    Source { claim: Some(from_value(claim).unwrap()), ..source.unwrap() }
+    Source { claims: claims.into(), ..source.unwrap() }
 }
 
 fn with_flags(flags: &str) -> Source {
@@ -106,6 +112,7 @@ fn an_obstacle_leaves_no_manifest() {
     #[rustfmt::skip]
     let cases = [
         ("old --from old",                                             Reason::NameTaken,          "Service old, Pod old-0"),
+        ("kept --from old",                                            Reason::NameTaken,          "PVC kept-0"),
         ("demo --from old --password-secret demo-login",               Reason::NameTaken,          "Secret demo-login"),
         ("demo --from old --tls-secret c",                             Reason::CertificateInvalid, "old.shop.svc.cluster.local"),
     ];
@@ -124,7 +131,10 @@ fn an_obstacle_leaves_no_manifest() {
 fn what_could_undo_the_move_is_warned_of_with_a_part_of_the_guide() {
     let managed = |by: &str| chart(|pod| pod["metadata"]["labels"][names::MANAGED_BY_LABEL] = json!(by));
     let hooked = chart(|pod| pod["spec"]["containers"][0]["lifecycle"] = json!({"preStop": {}}));
+    let mut strayed = chart(|_| {});
+    strayed.service = from_value(json!({"spec": {"ports": [{"port": 2379, "targetPort": "etcd-client"}]}})).unwrap();
     let cases = [
+        ("demo", strayed, "Switch the clients"),
         ("release", chart(|_| {}), "Names that collide"),
         ("demo", managed("Helm"), "The Bitnami chart"),
         ("demo", hooked, "The Bitnami chart"),
@@ -139,6 +149,14 @@ fn what_could_undo_the_move_is_warned_of_with_a_part_of_the_guide() {
     assert_eq!(advice::warnings(&args("demo --from old"), &with_flags("--auto-compaction-retention=1")), [""; 0]);
 }
 
+#[test]
+fn a_field_in_the_operators_words_comes_with_the_flag_that_sets_it() {
+    let told = |line, message| advice::with_flags(&args(line), message);
+    assert_eq!(told("demo --from old", "set spec.tls.peer.mode"), "set spec.tls.peer.mode (here: --peer-secret)");
+    assert_eq!(told("demo --from old", "spec.version is 3.5.16"), "spec.version is 3.5.16");
+    assert!(told("demo --from old --etcd-version 3.5.16", "spec.version is 3.5.16").ends_with("--etcd-version)"));
+}
+
 /// Scripts rely on these names and types. Add to them, and change none.
 #[test]
 fn the_document_is_a_contract() {
@@ -147,7 +165,7 @@ fn the_document_is_a_contract() {
     let expected = json!({
         "apiVersion": "kubectl.etcd-operator.rs/v1", "kind": "Adoption", "namespace": "shop", "cluster": "demo",
         "dryRun": true, "created": false, "clusterID": null, "warnings": [], "manifest": null,
-        "obstacles": [{"reason": "LoginRefused", "message": "why"}],
+        "obstacles": [{"reason": "LoginRefused", "message": "why", "runbook": "docs/operations.md#loginrefused"}],
         "members": [{
             "name": "old-0", "memberID": "f0", "healthy": true, "version": "3.6.14", "dbSizeBytes": 1_048_576,
             "peerURLs": ["http://old-0.old-headless.shop.svc.cluster.local:2380"], "clientURLs": [],

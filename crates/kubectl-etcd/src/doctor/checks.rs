@@ -134,10 +134,17 @@ fn member(remedies: &Remedies, member: &Member) -> Option<Finding> {
     })
 }
 
+/// While the membership cannot be read none has a role, or counts as healthy, and the conditions say why.
 fn foreign_members(remedies: &Remedies) -> Vec<Finding> {
-    let ailing = remedies.status.foreign_members.iter().filter(|it| !it.healthy).map(|member| {
+    let ailing = remedies.status.foreign_members.iter().filter(|it| !it.healthy && it.role.is_some()).map(|member| {
         let message = "this member of the source does not answer as a healthy voter, and the operator never heals it";
-        finding(Problem, Some(&member.name), Reason::SourceUnhealthy.as_str(), message.into(), vec![remedies.describe(None)])
+        finding(
+            Problem,
+            Some(&member.name),
+            Reason::SourceUnhealthy.as_str(),
+            message.into(),
+            vec![remedies.describe(None)],
+        )
     });
     ailing.collect()
 }
@@ -149,7 +156,8 @@ fn source(remedies: &Remedies) -> Option<Finding> {
     let names = Vec::from_iter(status.foreign_members.iter().map(|it| it.name.as_str())).join(", ");
     let message = format!("still in etcd: {names}. Switch the clients over, then set spec.bootstrap.join.retireSource");
     let found = finding(Note, None, "SourceNotRetired", message, Vec::new());
-    (is_ready && !names.is_empty()).then(|| Finding { runbook: Some("docs/migration.md#switch-the-clients".into()), ..found })
+    (is_ready && !names.is_empty())
+        .then(|| Finding { runbook: Some("docs/migration.md#switch-the-clients".into()), ..found })
 }
 
 /// With what the operator is doing about each, or why it cannot.

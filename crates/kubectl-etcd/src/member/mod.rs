@@ -224,7 +224,8 @@ fn ask(look: &Look, request: &Request, member: &EtcdMember) -> Result<Option<Pre
 /// For a request that deletes data, or that clients will notice.
 fn question(look: &Look, request: &Request, name: &str) -> Option<String> {
     let in_memory = look.seen.record.entry(name).is_some_and(|entry| entry.medium == Medium::Memory);
-    let pauses = look.seen.record.active().count() <= if matches!(request, Request::Defrag(_)) { 1 } else { 2 };
+    let members = look.seen.record.active().count() + look.seen.foreign_members().count();
+    let pauses = members <= if matches!(request, Request::Defrag(_)) { 1 } else { 2 };
     match request {
         Request::Replace | Request::Move(_) => {
             Some(format!("A new member takes the place of {name}, whose data is deleted."))
