@@ -1,6 +1,6 @@
 //! Every manifest in the docs and the examples. A block that cannot be placed is an error, so none is missed.
 //!
-//! CONTRIBUTING.md tells writers the convention.
+//! docs/development.md tells writers the convention.
 
 use anyhow::{Context, Result, bail, ensure};
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag};
@@ -34,7 +34,7 @@ pub fn all() -> Result<Vec<Manifest>> {
             Err(error) => wrong.push(format!("{place}: {error:#}")),
         }
     }
-    ensure!(wrong.is_empty(), "see CONTRIBUTING.md#docs about these blocks:\n{}", wrong.join("\n"));
+    ensure!(wrong.is_empty(), "see docs/development.md#the-docs about these blocks:\n{}", wrong.join("\n"));
     Ok(manifests)
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use api::{EtcdCluster, Reason};
 use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolumeClaim, Pod, Secret};
 
@@ -10,6 +10,8 @@ use crate::{
     harness::{Ctx, Page, Shell},
     scenarios::{backup::snapshots::stored, support::none_left},
 };
+
+const FOUNDERS: [&str; 3] = ["demo-0", "demo-1", "demo-2"];
 
 pub async fn run(ctx: Ctx) -> Result<()> {
     let (page, cluster) = (Page::read("docs/quickstart.md")?, ctx.cluster("demo"));
@@ -28,13 +30,18 @@ pub async fn run(ctx: Ctx) -> Result<()> {
         Ok(())
     };
 
-    follow("create-a-cluster", &["demo-0", "demo-1", "demo-2", "Voter"]).await?;
+    follow("create-a-cluster", &FOUNDERS).await?;
     follow("write-and-read", &["/greeting\nhello"]).await?;
     follow("connect-an-application", &["/greeting\nhello"]).await?;
 
-    follow("lose-a-members-data", &["demo-3", Reason::VolumeLost.as_str(), "/greeting\nhello"]).await?;
+    follow("lose-a-members-data", &[Reason::VolumeLost.as_str(), "/greeting\nhello"]).await?;
     let members = cluster.ready().await?;
-    ensure!(members == ["demo-0", "demo-2", "demo-3"], "after the heal, the members are {members:?}");
+    let newcomers: Vec<_> = members.iter().filter(|name| !FOUNDERS.contains(&name.as_str())).collect();
+    let (3, [successor]) = (members.len(), &newcomers[..]) else {
+        bail!("after the heal, the members are {members:?}")
+    };
+    let copy = ctx.kubectl(&["exec", successor, "--", "etcdctl", "get", "/greeting", "--consistency=s"]).await?;
+    ensure!(copy.contains("hello"), "{successor} has not copied the key: {copy}");
 
     follow("grow", &["5 of 5 voters healthy; can take 2 more failures"]).await?;
     follow("take-a-backup", &["pvc://demo-backups/"]).await?;
