@@ -21,6 +21,7 @@ use store::PodNeeds;
 
 use super::init::{self, Fetched, Order, Supply};
 use crate::{
+    access,
     context::Context,
     kubernetes::{Failure, Outcome},
     look::Sight,
@@ -82,7 +83,11 @@ fn supply(context: &Context, sight: &Sight, source: &Source) -> Outcome<(Supply,
                 member_id: record.entry(member).and_then(|entry| entry.id),
             };
             let credentials = mounting(json!({"secret": {"secretName": names::client_secret(&key.name)}}));
-            (supply, if is_https { credentials } else { PodNeeds::default() }, None)
+            let mut needs = if is_https { credentials } else { PodNeeds::default() };
+            let password =
+                json!({"name": names::login_secret(&key.name), "key": names::PASSWORD_KEY, "optional": true});
+            needs.env.push(json!({"name": init::PASSWORD_VARIABLE, "valueFrom": {"secretKeyRef": password}}));
+            (supply, needs, None)
         }
     })
 }
@@ -97,7 +102,11 @@ pub async fn equip(
 ) -> Outcome {
     let (supply, needs, revision) = supply(context, sight, &seeding.source)?;
     let bump = plan::recovery::bump(&sight.seen.record, &seeding.source, revision);
-    let order = Order { supply, bump, minor: blueprint.version.minor, knows_root: tls.client.is_some() };
+    // The copy of a password that has just been named may not be in the cache yet.
+    let names_password = matches!(&seeding.source, Source::Snapshot(restore) if restore.password_secret.is_some());
+    let has_password = names_password || access::login::password(&context.caches, &sight.objects.cluster).is_some();
+    let order =
+        Order { supply, bump, minor: blueprint.version.minor, knows_root: tls.client.is_some() || has_password };
     let url = sight.seen.wish.peer_urls.of(&seeding.member);
     spec["initContainers"] =
         containers(&spec["containers"][0], &context.own_image().await?, &order, seeding, &url, &needs);

@@ -114,8 +114,11 @@ impl Attempt<'_> {
         let has_failed = matches!(self.restoring(), Some(Restoring::Unreadable(..)));
         // One missed probe is no reason to start again.
         let may_serve = |it: &Member| source::gives_snapshot(seen, it) || (it.live_pod().is_some() && !has_failed);
+        // A login takes quorum. The operator's own may date from before that was lost, and the seed has none.
+        let is_locked_out =
+            has_volume && matches!(self.restoring(), Some(Restoring::Unreadable(Reason::LoginRefused, _)));
         match self.seeding.source {
-            Source::Running { .. } if survivor.is_some_and(may_serve) => None,
+            Source::Running { .. } if survivor.is_some_and(may_serve) && !is_locked_out => None,
             Source::Running { .. } if has_volume => Some(Ok(Source::Volume { member: name.into(), applied: reached })),
             Source::Volume { .. } if has_volume => None,
             _ => Some(source::choose(seen, named)),

@@ -171,6 +171,7 @@ fn a_recovery_under_way_gives_way_to_whatever_is_better() {
     let (pvc, memory) = (|| recovering(Medium::Pvc).settled(), || recovering(Medium::Memory).settled());
     let five = || voters(5).corrupt(1).corrupt(2).corrupt(3).corrupt(4).after(10).asked(|_| ()).settled();
     let refused = || Restoring::Unreadable(Reason::NoSurvivor, "refused".into());
+    let locked_out = || Restoring::Unreadable(Reason::LoginRefused, "no login".into());
     let about_to = || recovering(Medium::Pvc).restored(3).until("demo-3 takes over");
     #[rustfmt::skip]
     let scenarios = [
@@ -189,6 +190,7 @@ fn a_recovery_under_way_gives_way_to_whatever_is_better() {
         ("it has restarted",          pvc().restarted_alone(0, 100).restoring(3, refused()), "sow again"),
         ("its memory is gone",        memory().pod_gone(0),                            "call off"),
         ("after it was read",         memory().restored(3).pod_gone(0),                "record restore"),
+        ("it asks for a login",       pvc().restoring(3, locked_out()), "sow again"),
         ("etcdutl fails",             pvc().restoring(3, Restoring::Failed("full".into())), "record setback"),
         ("the seed's node is lost",   pvc().node_off(3),                               "record setback"),
         ("the seed starts empty",     about_to().dying_with(3, Words::NoPeers),        "record setback"),

@@ -24,6 +24,8 @@ pub(super) const SNAPSHOT: &str = "/var/lib/etcd/restore/snapshot.db";
 pub(super) const RESTORED_DIR: &str = "/var/lib/etcd/restore/data";
 /// A survivor's volume, or the credentials to ask one with.
 pub(super) const SOURCE_MOUNT: &str = "/var/lib/etcd-source";
+/// Root's password, if the cluster has one to ask a survivor with.
+pub(super) const PASSWORD_VARIABLE: &str = "ROOT_PASSWORD";
 pub(super) const NO_ROOM: &str = "the volume must hold the snapshot twice, and etcd's log; raise spec.storage.size";
 
 #[derive(clap::Args)]
@@ -49,7 +51,7 @@ pub(super) struct Order {
     pub bump: i64,
     /// Of the etcd that is to run on the data.
     pub minor: u32,
-    /// That etcd takes the operator's certificate for the user root.
+    /// The operator can log in to that etcd as root, by certificate or by password.
     pub knows_root: bool,
 }
 
@@ -138,7 +140,7 @@ fn vet(order: &Order, summary: &Summary) -> store::Result<Fetched> {
         return refuse(format!("it is from etcd 3.{minor}, which 3.{} cannot read; raise spec.version", order.minor));
     }
     if summary.has_auth && !order.knows_root {
-        return refuse("it has authentication on, and the operator logs in by certificate; turn on client TLS with spec.tls.client.requireCertificate: true".into());
+        return refuse("it has authentication on, and the operator could not log in; name root's password in the restore's passwordSecret, or turn on client TLS with spec.tls.client.requireCertificate: true".into());
     }
     match summary.revision.checked_add(order.bump) {
         Some(revision) => Ok(Fetched { revision }),
@@ -170,7 +172,8 @@ mod tests {
         assert_eq!(vetted(Some(5), true, true), Ok(Fetched { revision: 107 }));
         assert_eq!(vetted(None, false, false), Ok(Fetched { revision: 107 }));
         assert!(vetted(Some(7), false, true).unwrap_err().contains("spec.version"));
-        assert!(vetted(Some(6), true, false).unwrap_err().contains("requireCertificate"));
+        let locked = vetted(Some(6), true, false).unwrap_err();
+        assert!(locked.contains("passwordSecret") && locked.contains("requireCertificate"), "{locked}");
     }
 
     #[test]

@@ -15,7 +15,7 @@ use plan::{ClusterId, MemberId};
 use sha2::{Digest, Sha256};
 use store::Error;
 
-use super::SOURCE_MOUNT;
+use super::{PASSWORD_VARIABLE, SOURCE_MOUNT};
 
 /// A NetworkPolicy admits a new Pod only after a moment.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -25,7 +25,15 @@ type Ids = (ClusterId, Option<MemberId>);
 
 fn unreadable(error: anyhow::Error) -> Error {
     let own = error.downcast_ref::<io::Error>().and_then(|error| error.get_ref()?.downcast_ref::<Error>());
-    own.cloned().unwrap_or_else(|| Error::new(Reason::NoSurvivor, format_args!("{error:#}")))
+    let said = format!("{error:#}");
+    match own {
+        Some(own) => own.clone(),
+        None if ["logging in", "user name is empty"].iter().any(|words| said.contains(words)) => Error::new(
+            Reason::LoginRefused,
+            format_args!("it asks for a login, which takes quorum and root's password; restore a snapshot ({said})"),
+        ),
+        None => Error::new(Reason::NoSurvivor, said),
+    }
 }
 
 /// etcdutl checks the SHA-256 with which the stream ends.
@@ -52,6 +60,7 @@ async fn open(address: IpAddr, server_name: Option<String>, (cluster, member): I
         ["ca.crt", "tls.crt", "tls.key"].map(|name| fs::read(Path::new(SOURCE_MOUNT).join(name)).unwrap_or_default());
     let credentials = server_name.map(|server_name| Credentials { ca, certificate, key, server_name });
     let etcd = Connection::open((address, names::CLIENT_PORT).into(), credentials.as_ref()).await?;
+    let etcd = etcd.with_password(std::env::var(PASSWORD_VARIABLE).ok().as_deref());
     let status = etcd.status().await?;
     let is_itself = status.cluster_id == cluster.0 && member.is_none_or(|id| id.0 == status.member_id);
     ensure!(is_itself, "another member answers at its address");
@@ -78,6 +87,14 @@ pub(super) fn copy(database: &Path, out: &mut impl Write) -> store::Result {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_survivor_that_asks_for_a_login_is_told_from_one_that_is_gone() {
+        let reason = |cause: &str, call: &str| unreadable(anyhow::anyhow!("{cause}").context(call.to_owned())).reason;
+        assert_eq!(reason("no answer", "logging in at 10.0.0.1:2379"), Reason::LoginRefused);
+        assert_eq!(reason("etcdserver: user name is empty", "receiving a snapshot"), Reason::LoginRefused);
+        assert_eq!(reason("connection refused", "asking for status"), Reason::NoSurvivor);
+    }
 
     #[test]
     fn a_database_is_copied_as_a_snapshot_unless_it_is_in_use() {
