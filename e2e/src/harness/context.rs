@@ -60,10 +60,13 @@ impl Ctx {
         Ok(ctx)
     }
 
-    /// Undoes and deletes all that the scenario has done so far, and gives it a new namespace to go on in.
+    /// Undoes and deletes all that the scenario has done so far.
+    pub async fn clear(&self) -> Result<()> {
+        self.undo().await.and(self.vacate().await)
+    }
+
+    /// Gives the scenario a new namespace to go on in.
     pub async fn start_over(&self, name: &str) -> Result<Self> {
-        self.undo().await?;
-        self.vacate().await?;
         let next = Self { undo: self.undo.clone(), ..Self::open(name).await? };
         let later = next.clone();
         self.defer(async move { later.vacate().await });

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use api::{Reason, condition::READY};
 use serde_json::{Value, json};
 
-use super::{Drill, Walk, desk::Desk, moves, outages::doctor_finds, users::create_user};
+use super::{Drill, Walk, desk::Desk, outages::doctor_finds, users::create_user};
 use crate::{
     harness::{Needs, eventually},
     scenarios::{
@@ -22,11 +22,14 @@ pub fn walk() -> Walk {
         Drill::new("certificateinvalid", 10, invalid),
         Drill::new("certificateexpiring", 12, expiring),
         Drill::new("cannotissue", 12, cannot_issue),
-        Drill::new("certificatepending", 18, pending),
-        Drill::new("peertrustmissing", 25, moves::peer_trust_missing),
     ];
+    Walk { name: "runbook-certificates", needs: Needs::Lab, pods: 1, drills }
+}
+
+pub fn walk_with_cert_manager() -> Walk {
+    let drills = vec![Drill::new("certificatepending", 18, pending)];
     // e2e/test installs cert-manager for the scenarios that have it in their name.
-    Walk { name: "runbook-cert-manager", needs: Needs::Lab, pods: 2, drills }
+    Walk { name: "runbook-cert-manager", needs: Needs::Lab, pods: 1, drills }
 }
 
 /// What the next cluster's server certificate should be. It lasts a day.
@@ -37,11 +40,13 @@ fn sound(desk: &Desk) -> Request {
 /// Stores the next cluster's two Secrets, of which the server's becomes `SECRET`, and returns their CA and its spec.
 async fn provide(desk: &Desk, server: Request) -> Result<(Authority, Value)> {
     let (ctx, name) = (&desk.ctx, desk.stage.next_name());
-    let (authority, secrets) = (Authority::new(ctx, "clients").await?, ["server", "client"].map(|it| format!("my-{name}-{it}")));
+    let (authority, secrets) =
+        (Authority::new(ctx, "clients").await?, ["server", "client"].map(|it| format!("my-{name}-{it}")));
     authority.issue(server).await?.store(ctx, &secrets[0]).await?;
     authority.issue(Request::client(ctx, &name)).await?.store(ctx, &secrets[1]).await?;
     desk.set("SECRET", &secrets[0]);
-    let port = json!({"mode": "Provided", "secretName": secrets[0], "clientSecretName": secrets[1], "dedicatedCA": true});
+    let port =
+        json!({"mode": "Provided", "secretName": secrets[0], "clientSecretName": secrets[1], "dedicatedCA": true});
     Ok((authority, json!({"replicas": 1, "tls": {"client": port}})))
 }
 

@@ -18,7 +18,7 @@ use crate::harness::{Block, Cluster, Ctx, Shell, eventually_within};
 
 const BLOCK_PATIENCE: Duration = Duration::from_secs(120);
 /// One status may lag behind another, and some symptoms come and go.
-const LOOK_PATIENCE: Duration = Duration::from_secs(45);
+const LOOK_PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Step {
@@ -107,7 +107,9 @@ impl Desk {
 
         let check = impatient(&self.script.check.text);
         let failed = eventually_within(LOOK_PATIENCE, "the check to fail before the fix", || async {
-            self.shell.script(&check).await.err().map(drop).context("it passes")
+            let failure = self.shell.script(&check).await.err().context("it passes")?.to_string();
+            ensure!(!failure.contains("unbound variable"), "it uses a variable of the fix: {failure}");
+            Ok(())
         });
         self.note(failed.await);
         Ok(())

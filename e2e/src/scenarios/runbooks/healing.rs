@@ -41,7 +41,7 @@ async fn stopped(desk: &Desk) -> Result<()> {
         });
         if let Some(symptom) = verdict.await? {
             desk.set("MEMBER", &newest);
-            return desk.follow(&symptom, "crc mismatch").await;
+            return desk.follow(&symptom, " DataCorrupt ").await;
         }
     }
 }

@@ -31,9 +31,12 @@ fn walks() -> Vec<Walk> {
     vec![
         backups::walk(),
         certificates::walk(),
+        certificates::walk_with_cert_manager(),
         healing::walk(),
         members::walk(),
         moves::walk(),
+        moves::walk_with_a_password(),
+        moves::walk_with_tls(),
         network::walk(),
         objects::walk(),
         outages::walk(),
@@ -54,7 +57,7 @@ pub fn scenarios() -> Vec<Scenario> {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeSet;
+    use std::{collections::BTreeSet, process::Command};
 
     use super::*;
 
@@ -70,6 +73,15 @@ mod tests {
             for block in page.section(&runbook).unwrap().blocks("sh") {
                 assert!(run.contains(&block.place), "no drill of #{runbook} runs the block at {}", block.place);
             }
+        }
+    }
+
+    #[test]
+    fn every_block_is_whole_bash() {
+        for block in drill::runbooks().unwrap().blocks("sh") {
+            let parsed = Command::new("bash").args(["-n", "-c", &block.text]).output().unwrap();
+            let complaint = String::from_utf8_lossy(&parsed.stderr);
+            assert!(parsed.status.success() && complaint.is_empty(), "{}: {complaint}", block.place);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What stands in the way of moving a running etcd in.
 //!
-//! A namespace holds one source, so the drills that need a guarded one are the last of other walks.
+//! A namespace holds one source, so each kind of source has a walk of its own.
 
 use anyhow::{Context, Result, ensure};
 use api::{EtcdCluster, Reason, condition::*};
@@ -24,6 +24,16 @@ pub fn walk() -> Walk {
         Drill::new("movingback", 16, moving_back),
     ];
     Walk { name: "runbook-moves", needs: Needs::Lab, pods: 2, drills }
+}
+
+pub fn walk_with_a_password() -> Walk {
+    let drills = vec![Drill::new("loginrefused", 25, login_refused)];
+    Walk { name: "runbook-moves-password", needs: Needs::Lab, pods: 2, drills }
+}
+
+pub fn walk_with_tls() -> Walk {
+    let drills = vec![Drill::new("peertrustmissing", 25, peer_trust_missing)];
+    Walk { name: "runbook-moves-tls", needs: Needs::Lab, pods: 2, drills }
 }
 
 fn url(desk: &Desk, scheme: &str, name: &str, port: u16) -> Result<String> {
@@ -116,7 +126,7 @@ async fn moving_back(desk: &Desk) -> Result<()> {
     etcdctl(desk, &["put", "greeting", "alone again"]).await
 }
 
-pub async fn login_refused(desk: &Desk) -> Result<()> {
+async fn login_refused(desk: &Desk) -> Result<()> {
     let mut spec = source(desk, Guard::Password).await?;
     desk.ctx.kubectl(&["create", "secret", "generic", "stale", "--from-literal=password=not-the-password"]).await?;
     spec["bootstrap"]["join"]["passwordSecret"] = json!({"name": "stale"});
@@ -126,7 +136,7 @@ pub async fn login_refused(desk: &Desk) -> Result<()> {
 }
 
 /// The source leaves its CA, and a client's certificate, in the shell's folder.
-pub async fn peer_trust_missing(desk: &Desk) -> Result<()> {
+async fn peer_trust_missing(desk: &Desk) -> Result<()> {
     let mut spec = source(desk, Guard::MutualTls).await?;
     let files = "--from-file=ca.crt --from-file=tls.crt=app.crt --from-file=tls.key=app.key";
     desk.shell.script(&format!("kubectl create secret generic old-client {files}")).await?;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use api::{EtcdSnapshot, Reason, condition::*, names};
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use serde_json::{Value, json};
@@ -35,6 +35,11 @@ async fn snapshot(desk: &Desk) -> Result<String> {
     let ctx = &desk.ctx;
     if ctx.api::<EtcdSnapshot>().get_opt(SNAPSHOT).await?.is_none() {
         let (cluster, location) = (desk.cluster(pinned()).await?, claim(ctx, CLAIM, "roaming", "1Gi").await?);
+        eventually("etcd to store its version", || async {
+            ensure!(!cluster.client().await?.status().await?.storage_version().is_empty(), "it has not");
+            Ok(())
+        })
+        .await?;
         create(ctx, SNAPSHOT, json!({"clusterName": cluster.name, "location": location})).await?;
     }
     Ok(stored(ctx, SNAPSHOT).await?.0)
@@ -47,7 +52,8 @@ fn restoring(version: &str, restore: Value) -> Value {
 async fn all_data_lost(desk: &Desk) -> Result<()> {
     snapshot(desk).await?;
     let (cluster, member) = desk.member(pinned()).await?;
-    eventually("the cluster's lastBackup", || async { cluster.status().await?.last_backup.context("it has none") }).await?;
+    eventually("the cluster's lastBackup", || async { cluster.status().await?.last_backup.context("it has none") })
+        .await?;
     target(&cluster, &member).await?.damage(Damage::Emptied).await?;
     desk.follow(&cluster.reports(AVAILABLE, "False", Reason::AllDataLost).await?, "pvc://backups/").await
 }

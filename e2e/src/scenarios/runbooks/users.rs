@@ -4,7 +4,7 @@ use anyhow::Result;
 use api::{EtcdUser, Reason, condition::PROGRESSING};
 use serde_json::json;
 
-use super::{Drill, Walk, desk::Desk, moves, stage::one};
+use super::{Drill, Walk, desk::Desk, stage::one};
 use crate::{
     harness::{Cluster, Needs},
     scenarios::auth::login::user_reports,
@@ -16,9 +16,8 @@ pub fn walk() -> Walk {
         Drill::new("clusternotfound", 4, cluster_not_found),
         Drill::new("clusterunavailable", 4, not_granted).by("suspend: false").checked_by("stays"),
         Drill::new("clusterunavailable", 5, not_revoked).by("finalizers").checked_by("--for=delete"),
-        Drill::new("loginrefused", 25, moves::login_refused),
     ];
-    Walk { name: "runbook-users", needs: Needs::Lab, pods: 2, drills }
+    Walk { name: "runbook-users", needs: Needs::Lab, pods: 1, drills }
 }
 
 /// Creates a user with a certificate, which becomes `OBJECT`.

@@ -1,8 +1,9 @@
 //! Drills in turn, as one scenario. One that fails is reported, and the rest go on in a new namespace.
 
-use std::{rc::Rc, time::Duration};
+use std::{panic::AssertUnwindSafe, rc::Rc, time::Duration};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use futures::FutureExt;
 use tokio::time::{Instant, timeout};
 
 use super::{desk::Desk, drill::Drill, stage::Stage};
@@ -33,6 +34,7 @@ async fn take_each(ctx: Ctx, walk: &'static str, drills: Rc<[Drill]>) -> Result<
         let (took, is_spoilt) = (start.elapsed().as_secs(), outcome.is_err());
         if let Err(error) = outcome {
             flaws.push(format!("{:#}", explained(&stage.ctx, error).await));
+            flaws.extend(stage.ctx.clear().await.err().map(|error| format!("{error:#}")));
         }
         if flaws.is_empty() {
             println!("  ok     {walk}: {drill} ({took}s)");
@@ -58,6 +60,7 @@ async fn take(stage: &Rc<Stage>, drill: &Drill) -> (Vec<String>, Result<()>) {
         (drill.body)(&desk).await?;
         stage.verify().await.context("after the check")
     };
+    let work = AssertUnwindSafe(work).catch_unwind().map(|ended| ended.unwrap_or_else(|_| bail!("it panicked")));
     let outcome = timeout(Duration::from_secs(3 * drill.seconds + 145), work).await.context("it took too long");
     desk.close(outcome.flatten())
 }
