@@ -15,7 +15,7 @@ use std::{
 
 use admission::Verdict;
 use anyhow::{Context, Result};
-use api::{EtcdCluster, Version, names};
+use api::{EtcdCluster, Reason, Version, names};
 use futures::FutureExt;
 use kube::Api;
 use operator::survey::source::{Dial, Place, inspect};
@@ -231,7 +231,10 @@ async fn examine(session: &Session, args: &Args, source: &Source) -> Result<Adop
 
 impl Adoption {
     fn of(args: &Args, source: &Source, members: Vec<Member>, mut obstacles: Vec<Hold>) -> Self {
-        obstacles.extend(advice::obstacles(args, source, &members));
+        // Ours are the more exact, since we may list what the operator cannot.
+        let own = advice::obstacles(args, source, &members);
+        obstacles.retain(|hold| hold.reason != Reason::NameTaken || own.iter().all(|it| it.reason != hold.reason));
+        obstacles.extend(own);
         Self {
             namespace: source.namespace.clone(),
             cluster: args.cluster.clone(),

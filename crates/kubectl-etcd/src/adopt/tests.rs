@@ -1,4 +1,3 @@
-use api::Reason;
 use clap::Parser;
 use serde_json::{from_value, json};
 

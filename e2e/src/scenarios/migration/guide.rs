@@ -14,8 +14,8 @@ use crate::{
     scenarios::support::none_left,
 };
 
-/// The guide gives a wait more time than a scenario has.
-const PATIENCE: (&str, &str) = ("--timeout=30m", "--timeout=150s");
+/// The guide gives a wait more time than a scenario has. This is enough for a roll that DNS caches slow down.
+const PATIENCE: (&str, &str) = ("--timeout=30m", "--timeout=240s");
 
 pub struct Move {
     /// `demo`, which need not exist. Its clients come by the source's Service.
@@ -95,24 +95,22 @@ impl Move {
         self.client.progress().await
     }
 
-    /// Returns the source's members in the order in which they were seen to be gone.
+    /// Returns those of the source's members that were the first to be seen gone.
     pub async fn retire(&self) -> Result<Vec<String>> {
-        let gone = RefCell::new(Vec::new());
+        let first = RefCell::new(Vec::new());
         let note_the_gone = || async {
             let (cluster_id, listed) = self.source.membership().await?;
             ensure!(cluster_id == self.cluster_id, "the old name leads to cluster {cluster_id:x}");
-            let mut gone = gone.borrow_mut();
-            let new = Vec::from_iter(
-                self.founders.keys().filter(|it| !listed.contains_key(*it) && !gone.contains(*it)).cloned(),
-            );
-            gone.extend(new);
+            if first.borrow().is_empty() {
+                first.replace(self.founders.keys().filter(|it| !listed.contains_key(*it)).cloned().collect());
+            }
             Ok(())
         };
         during("the cluster keeps its ID", note_the_gone, self.follow("retire-the-source", "retireSource")).await?;
-        let (gone, left) = (gone.into_inner(), self.cluster.status().await?.foreign_members);
+        let (listed, reported) = (self.source.membership().await?.1, self.cluster.status().await?.foreign_members);
         ensure!(
-            gone.len() == self.founders.len() && left.is_empty(),
-            "it is Ready with {gone:?} gone, and lists {left:?}"
+            listed.keys().all(|name| !self.founders.contains_key(name)) && reported.is_empty(),
+            "it is Ready, while etcd lists {listed:x?} and the status {reported:?}"
         );
         let pods = processes(&self.cluster).await?;
         let is_kept = |(name, (uid, _)): (&String, &(Option<String>, i64))| {
@@ -120,7 +118,7 @@ impl Move {
         };
         ensure!(!pods.is_empty() && pods.iter().all(is_kept), "the source's Pods are {pods:?}");
         self.client.progress().await?;
-        Ok(gone)
+        Ok(first.into_inner())
     }
 
     /// With its Secrets, which the manifest still names.

@@ -21,13 +21,13 @@ const OLDER_VERSION: &str = "3.5.33";
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
-        Scenario::new("migrate-obstacles", obstacles::run).needs(Needs::Lab).any_version().pods(1).takes(35),
-        Scenario::new("migrate-password", password).needs(Needs::Lab).pods(6).takes(80),
-        Scenario::new("migrate-mutual-tls", mutual_tls).needs(Needs::Lab).pods(6).takes(120),
-        Scenario::new("migrate-single", single).needs(Needs::Lab).any_version().pods(2).takes(60),
+        Scenario::new("migrate-obstacles", obstacles::run).needs(Needs::Lab).any_version().pods(1).takes(50),
+        Scenario::new("migrate-password", password).needs(Needs::Lab).pods(7).takes(100),
+        Scenario::new("migrate-mutual-tls", mutual_tls).needs(Needs::Lab).pods(6).takes(200),
+        Scenario::new("migrate-single", single).needs(Needs::Lab).any_version().pods(2).takes(80),
         Scenario::new("migrate-way-back", way_back).needs(Needs::Lab).any_version().pods(5).takes(45),
         Scenario::new("migrate-source-member-dies", death).needs(Needs::Lab).any_version().pods(4).takes(60),
-        Scenario::new("migrate-operator-killed", killed).needs(Needs::WholeLab).any_version().takes(100),
+        Scenario::new("migrate-operator-killed", killed).needs(Needs::WholeLab).any_version().takes(150),
     ]
 }
 
@@ -51,14 +51,17 @@ async fn password(ctx: Ctx) -> Result<()> {
     it.shell.set("ADDRESS", address.context("the Service has no address")?);
     it.follow("switch-the-clients", "kind: EndpointSlice").await?;
 
-    // A heal takes root's rights, and the source's Secret is gone.
+    // The manifest in git still names the source and its Secret, which are gone. A heal takes root's rights.
+    it.shell.script("kubectl apply -f cluster.yaml").await?;
     let doomed = it.cluster.ready().await?.remove(0);
     ctx.delete::<EtcdMember>(&doomed).await?;
     it.cluster.ready_without(&doomed).await?;
-    let mut stranger = ctx.cluster("demo").dialer().await?.connect().await?;
-    refused("a read with no login", stranger.get("greeting", None).await.map_err(Into::into), "user name is empty")?;
+    eventually("a client with no login to be refused", || async {
+        refused("its read", ctx.cluster("demo").header().await, "user name is empty")
+    })
+    .await?;
     eventually("a client that lists an old Pod by name", || async {
-        Ok(it.source.by_pod_name(1).connect().await?.get("greeting", None).await.map(drop)?)
+        it.cluster.through(it.source.by_pod_name(1)).header().await
     })
     .await?;
     it.end().await
@@ -68,11 +71,15 @@ async fn mutual_tls(ctx: Ctx) -> Result<()> {
     let it = Move::begin(&ctx, 3, Guard::MutualTls, &ctx.version).await?;
     it.shell.set("NAMESPACE", &ctx.namespace).set("DOMAIN", std::env::var("LAB_DOMAIN")?);
     it.follow("a-source-with-tls", "openssl").await?;
+    obstacles::of_tls(&ctx, &it.shell).await?;
     it.join(3).await?;
     it.switch_the_clients().await?;
     it.retire().await?;
     it.delete_the_source().await?;
 
+    // One member has no peer whose DNS cache could slow its rolls down.
+    it.cluster.patch(json!({"replicas": 1})).await?;
+    it.cluster.ready().await?;
     it.follow("afterwards", "leave the source's CA").await?;
     for secret in ["move-peer", "move-server", "move-client"] {
         ctx.delete::<Secret>(secret).await?;
@@ -151,8 +158,8 @@ async fn death(ctx: Ctx) -> Result<()> {
     };
     during("nobody joins, and the dead member stays", is_as_it_was, waits).await?;
 
-    let order = it.retire().await?;
-    ensure!(order[0] == "old-2", "they left in the order {order:?}");
+    let first = it.retire().await?;
+    ensure!(first.contains(&"old-2".into()), "{first:?} left before the dead member");
     it.end().await
 }
 

@@ -63,6 +63,30 @@ pub async fn run(ctx: Ctx) -> Result<()> {
     it.is_refused(Reason::SourceUnhealthy, "", None).await
 }
 
+/// Beside the Secrets that the guide makes for a source with TLS.
+pub async fn of_tls(ctx: &Ctx, shell: &Shell) -> Result<()> {
+    let of_another_ca = r#"key='-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'
+        openssl req -x509 $key -days 2 -subj /CN=other-ca -keyout other-ca.key -out other-ca.crt
+        openssl x509 -in move-peer.crt -CA other-ca.crt -CAkey other-ca.key -days 2 -clrext -out other.crt -extfile <(
+          echo extendedKeyUsage=serverAuth,clientAuth
+          echo "subjectAltName=DNS:*.demo-peers.$NAMESPACE.svc,DNS:*.demo-peers.$NAMESPACE.svc.$DOMAIN")
+        kubectl create secret generic other --from-file=ca.crt=other-ca.crt --from-file=tls.crt=other.crt \
+          --from-file=tls.key=move-peer.key"#;
+    shell.script(of_another_ca).await?;
+    let laptop = Laptop::new(ctx).await?;
+    let cases = [
+        ("", Reason::SourceUnreachable),
+        (" --tls-secret move-client --peer-secret move-peer", Reason::CertificateInvalid),
+        (" --tls-secret move-client --server-secret move-server", Reason::PeerTrustMissing),
+        (" --tls-secret move-client --server-secret move-server --peer-secret other", Reason::PeerTrustMissing),
+    ];
+    for (flags, reason) in cases {
+        let expected = json!({"manifest": null, "obstacles": [{"reason": reason}]});
+        laptop.says(&format!("adopt demo --from old --dry-run{flags}"), 1, expected).await?;
+    }
+    Ok(())
+}
+
 impl Trial {
     /// `flags` for the plugin, and `edit` to the spec, say the same.
     async fn is_refused(&self, reason: Reason, flags: &str, edit: Option<(&str, Value)>) -> Result<()> {

@@ -7,12 +7,12 @@ use api::{
     EtcdCluster, Reason, Restore,
     condition::{AVAILABLE, DEGRADED},
 };
-use etcd_client::{ConnectOptions, WatchOptions};
-use k8s_openapi::api::core::v1::{Pod, Secret};
+use etcd_client::WatchOptions;
+use k8s_openapi::api::core::v1::Pod;
 use serde_json::json;
 
 use crate::{
-    harness::{self, Cluster, Ctx, Dialer, Scratch, eventually},
+    harness::{self, Cluster, Ctx, Scratch, eventually},
     scenarios::{
         auth::login::refused,
         backup::bucket::{Bucket, with_bucket},
@@ -89,35 +89,4 @@ async fn story(ctx: &Ctx, bucket: &Bucket, files: &Scratch) -> Result<()> {
     ctx.form(spec("whole.db")).await?;
     ensure!(greeting(&cluster).await? == "changed", "the snapshot has won over the retained volumes");
     Ok(())
-}
-
-/// On plain ports, no certificate says that the operator is root.
-pub async fn with_a_password(ctx: Ctx) -> Result<()> {
-    let files = foreign_snapshot(&ctx).await?;
-    let cluster = with_bucket(&ctx, async |bucket| {
-        bucket.upload(&files.path("whole.db"), "whole.db").await?;
-        let plain = json!({"peer": {"mode": "Disabled"}, "client": {"mode": "Disabled"}});
-        let restore = json!({"location": bucket.location(), "key": "whole.db"});
-        let cluster =
-            ctx.create("demo", json!({"replicas": 1, "tls": plain, "bootstrap": {"restore": restore}})).await?;
-        let said = cluster.reports(DEGRADED, "True", Reason::RestoreFailed).await?.message;
-        ensure!(said.contains("passwordSecret"), "the condition does not name the fix: {said}");
-
-        ctx.kubectl(&["create", "secret", "generic", "root", "--from-literal=password=secret"]).await?;
-        cluster.patch(json!({"bootstrap": {"restore": {"passwordSecret": {"name": "root"}}}})).await?;
-        cluster.ready().await?;
-        Ok(cluster)
-    })
-    .await?;
-    ctx.delete::<Secret>("root").await?;
-
-    let anonymous = cluster.dialer().await?;
-    let as_root =
-        cluster.through(Dialer::new(anonymous.url.clone(), ConnectOptions::new().with_user("root", "secret")));
-    let client = as_root.steady_client().await?;
-    let read = anonymous.connect().await?.get("greeting", None).await;
-    refused("a read with no login", read.map_err(Into::into), "user name is empty")?;
-    ensure!(greeting(&cluster).await? == "hello", "the data is not there");
-    cluster.patch(json!({"replicas": 2})).await?;
-    as_root.verify_steady(client).await
 }

@@ -6,6 +6,7 @@ mod foreign;
 mod input;
 mod kube_apiserver;
 mod once;
+mod password;
 
 use crate::harness::{Needs, Scenario};
 
@@ -17,7 +18,8 @@ pub fn scenarios() -> Vec<Scenario> {
         // The API server costs as much as two members.
         Scenario::new("recovery-kube-apiserver", kube_apiserver::run).needs(Needs::Lab).pods(5).takes(90),
         Scenario::new("restore-foreign", foreign::run).needs(Needs::Lab).pods(3).takes(70),
-        Scenario::new("restore-foreign-password", foreign::with_a_password).needs(Needs::Lab).pods(2).takes(45),
+        Scenario::new("restore-foreign-password", password::restore).needs(Needs::Lab).pods(2).takes(55),
+        Scenario::new("recovery-password", password::recover).needs(Needs::Lab).any_version().pods(2).takes(75),
         Scenario::new("restore-once", once::run).needs(Needs::Lab).pods(2).quick().takes(45),
     ]
 }
