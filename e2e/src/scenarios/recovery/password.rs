@@ -1,7 +1,10 @@
 //! Someone else's snapshot, with authentication on, on plain ports: no certificate says that the operator is root.
 
 use anyhow::{Result, ensure};
-use api::{Reason, condition::DEGRADED};
+use api::{
+    Reason,
+    condition::{AVAILABLE, DEGRADED},
+};
 use etcd_client::ConnectOptions;
 use k8s_openapi::api::core::v1::Secret;
 use serde_json::{Value, json};
@@ -82,7 +85,7 @@ pub async fn recover(ctx: Ctx) -> Result<()> {
     let before = eventually("the Service to answer", || root.header()).await?;
 
     cluster.destroy(&members[1..], Damage::Emptied).await?;
-    cluster.reports(DEGRADED, "True", Reason::QuorumLost).await?;
+    cluster.reports(AVAILABLE, "False", Reason::QuorumLost).await?;
     cluster.ask_for_recovery("rescue", json!({})).await?;
     let source = root.recovered_by("rescue", &before).await?.source;
     ensure!(source.as_ref().is_some_and(|it| it.contains(&members[0])), "the source is {source:?}");
