@@ -20,7 +20,10 @@ const EXISTS: &str = "already exists";
 pub enum Effect {
     Step(Step),
     SetBudget(usize),
-    ReportId(ClusterId),
+    /// And whether there are foreign members.
+    ReportId(ClusterId, bool),
+    /// Take the finalizer off the deleted EtcdCluster.
+    LetClusterGo,
     /// Give the EtcdRecovery with this UID its last status.
     EndRecovery(String),
     KeepTemplate(u32, Option<plan::Template>),
@@ -75,7 +78,8 @@ impl fmt::Display for Effect {
         match self {
             Self::Step(step) => step.fmt(f),
             Self::SetBudget(min) => write!(f, "set minAvailable to {min}"),
-            Self::ReportId(_) => f.write_str("report the cluster ID"),
+            Self::ReportId(..) => f.write_str("report the cluster ID"),
+            Self::LetClusterGo => f.write_str("let the EtcdCluster go"),
             Self::EndRecovery(uid) => write!(f, "end the recovery {uid}"),
             Self::KeepTemplate(member, template) => write!(f, "keep {template:?} for c-{member}"),
             Self::Defragment(member) => write!(f, "defragment c-{member}, with no permit"),
@@ -94,9 +98,13 @@ impl World {
         if !matches!(act.effect, Effect::Step(Step::CompareHashes(_))) {
             self.count("requests");
         }
+        let progress = self.progress_of_move(&act);
         let reply = self.judge_act(&act, |world| world.apply(&act));
         match (reply, &mut self.trace) {
-            (Ok(()), _) => self.tally_up(&act.effect),
+            (Ok(()), _) => {
+                self.tally_up(&act.effect);
+                progress.into_iter().for_each(|it| self.count(it));
+            }
             (Err(refusal), Some(trace)) => trace.push(format!("            refused: {refusal}")),
             (Err(_), None) => {}
         }
@@ -147,7 +155,11 @@ impl World {
                 let observed = old.observed && old.min_available == *min_available;
                 self.api.budget = Rc::new(Some(Budget { min_available: *min_available, observed, ..old }));
             }
-            Effect::ReportId(id) => Rc::make_mut(&mut self.api.spec).wish.reported_cluster_id = Some(*id),
+            Effect::ReportId(id, is_moving) => {
+                let wish = &mut Rc::make_mut(&mut self.api.spec).wish;
+                (wish.reported_cluster_id, wish.reports_foreign_members) = (Some(*id), *is_moving);
+            }
+            Effect::LetClusterGo => self.collect_garbage(),
             Effect::EndRecovery(uid) => self.end_request(uid),
             Effect::KeepTemplate(member, _) if self.api.members.get(member) != act.seen.members.get(member) => {
                 return Err(CONFLICT);

@@ -8,7 +8,7 @@ use plan::{Answer, ClusterId, Listed, MemberId, Pulse, Status, Ticket, Vitals, l
 
 use crate::{
     membership::{Link, Membership, Reply, Seat},
-    objects::{name, serial},
+    objects::{name, peer_url, serial_in},
     rules::Rule,
     world::{Body, SECOND, World},
 };
@@ -112,7 +112,7 @@ impl World {
             return if data.corrupt { Err(Words::Corrupt) } else { Ok(()) };
         }
         let pairs = ticket.list.split(',').filter_map(|pair| pair.split_once('='));
-        let mut list: Vec<_> = pairs.map(|(name, _)| serial(name)).collect();
+        let mut list: Vec<_> = pairs.map(|(_, url)| serial_in(url)).collect();
         list.sort_unstable();
         let isolated = self.body(member).isolated;
         let peers = list.iter().filter_map(|peer| self.bodies.get(peer)).filter(|it| !isolated && self.is_up(it));
@@ -164,6 +164,7 @@ impl World {
     }
 
     pub fn run_etcd(&mut self) {
+        self.run_source();
         let members: Vec<_> = self.bodies.iter().filter(|(_, it)| it.process.is_some()).map(|(it, _)| *it).collect();
         for ring in 0..self.rings.len() {
             self.elect(ring);
@@ -251,14 +252,18 @@ impl World {
 
     fn serve_client(&mut self, member: u32) {
         let body = &self.bodies[&member];
-        let in_service = self.api.pods.get(&member).is_some_and(|pod| pod.state.ready && !pod.is_fenced);
+        let in_service =
+            body.is_source || self.api.pods.get(&member).is_some_and(|pod| pod.state.ready && !pod.is_fenced);
         let Some(data) = body.data.filter(|_| in_service && self.is_in_step(body)) else { return };
         if self.rings[data.ring].foreign || !self.keyspace.alarms.is_empty() {
             return;
         }
         // Until the new cluster has clients, what the old one takes is among the writes that a recovery may lose.
         let is_yet_to_serve = self.formed_ring().is_some_and(|ring| self.rings[ring].acknowledged == 0);
-        if Some(data.ring) != self.formed_ring() && !(self.rings[data.ring].replaced && is_yet_to_serve) {
+        if Some(data.ring) != self.formed_ring()
+            && !body.is_source
+            && !(self.rings[data.ring].replaced && is_yet_to_serve)
+        {
             let what = format!("{} takes a write for a cluster that is not the recorded one", name(member));
             self.break_rule(Rule::NoSecondFormation, what);
         }
@@ -294,7 +299,9 @@ impl World {
     /// What comes back from the address of the Pod with that UID.
     pub fn answer(&self, member: u32, uid: &str) -> Answer {
         let mute = |pulse| Answer { status: None, pulse: Some(pulse) };
-        let is_there = |body: &&Body| self.is_reachable(body) && body.sandbox.as_ref().is_some_and(|it| it.uid == uid);
+        let is_there = |body: &&Body| {
+            body.is_source || (self.is_reachable(body) && body.sandbox.as_ref().is_some_and(|it| it.uid == uid))
+        };
         let Some(body) = self.bodies.get(&member).filter(is_there) else { return mute(Pulse::Silent) };
         let (Some(process), Some(data)) = (body.process, body.data) else { return mute(Pulse::Closed) };
         if process.frozen {
@@ -304,11 +311,13 @@ impl World {
         let (in_step, learner) = (self.is_in_step(body), self.is_learner(body));
         let list = |seat: &Seat| Listed {
             id: MemberId(seat.id),
-            peer_urls: vec![self.api.spec.wish.peer_urls.of(&name(seat.url))],
+            peer_urls: vec![peer_url(&self.api.spec.wish.peer_urls, seat.url)],
             started: seat.started,
             learner: seat.learner,
         };
-        let serves = process.announced && self.now >= process.serves_from;
+        let is_open = process.announced && self.now >= process.serves_from;
+        let takes_no_login = is_open && learner && self.source.as_ref().is_some_and(|it| it.has_password);
+        let serves = is_open && !takes_no_login;
         let status = serves.then(|| Status {
             cluster_id: ClusterId(ring.id),
             member_id: MemberId(data.id),
@@ -331,6 +340,7 @@ impl World {
             applied: data.index,
             in_step: in_step && learner,
             defragmenting: self.now < process.defragments_until,
+            takes_no_login,
             ..Vitals::default()
         };
         Answer { status, pulse: (!in_step || !serves).then_some(Pulse::Alive(vitals)) }

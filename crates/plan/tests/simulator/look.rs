@@ -2,10 +2,14 @@
 
 use std::{collections::BTreeMap, rc::Rc};
 
-use plan::{Answer, Container, Facts, Member, Pulse, Stage};
+use plan::{
+    Answer, Container, Facts, Member, Pulse, Stage,
+    foreign::{Inspection, Sounding},
+};
 
 use crate::{
     objects::{Objects, name, serial},
+    source::SERIALS,
     world::{World, timestamp},
 };
 
@@ -34,17 +38,28 @@ pub fn members_to_ask(objects: &Objects) -> Vec<u32> {
     let is_held = |pod: &plan::Pod| pod.container == Container::Held && pod.ticket.is_none();
     let asked =
         objects.pods.iter().filter(|(member, pod)| pod.node.is_some() && !is_held(&pod.state) && !is_out(**member));
-    asked.map(|(member, _)| *member).collect()
+    let may_be_moving = match objects.record().filter(|record| record.is_formed()) {
+        Some(record) => record.moving_in.is_some(),
+        None => objects.spec.wish.join.is_some(),
+    };
+    asked.map(|(member, _)| *member).chain(objects.spec.source.clone().filter(|_| may_be_moving)).collect()
 }
 
 pub fn ask(world: &World, objects: &Objects, member: u32, reply_is_lost: bool) -> Rc<Heard> {
-    let pod = &objects.pods[&member].state;
-    let answer = if reply_is_lost {
-        Answer { status: None, pulse: Some(Pulse::Silent) }
-    } else {
-        world.answer(member, &pod.uid)
-    };
-    Rc::new(Heard { uid: pod.uid.clone(), deaths: pod.deaths(), answer })
+    let (uid, deaths) =
+        objects.pods.get(&member).map(|pod| (pod.state.uid.clone(), pod.state.deaths())).unwrap_or_default();
+    let answer =
+        if reply_is_lost { Answer { status: None, pulse: Some(Pulse::Silent) } } else { world.answer(member, &uid) };
+    Rc::new(Heard { uid, deaths, answer })
+}
+
+fn sounding(objects: &Objects, probe: &Probe) -> Sounding {
+    let is_before_move = objects.spec.wish.join.is_some() && objects.record().is_none_or(|it| !it.is_formed());
+    Sounding {
+        heard: probe.range(SERIALS).filter_map(|(_, heard)| heard.answer.status.clone()).collect(),
+        inspection: is_before_move.then(Inspection::default),
+        ..Sounding::default()
+    }
 }
 
 pub fn facts(world: &World, objects: &Objects, probe: &Probe) -> Facts {
@@ -77,7 +92,7 @@ pub fn facts(world: &World, objects: &Objects, probe: &Probe) -> Facts {
         wish: objects.spec.wish.clone(),
         record: objects.record().cloned(),
         upkeep: Default::default(),
-        source: Default::default(),
+        source: sounding(objects, probe),
         members: serials.into_iter().map(member).collect(),
         budget: objects.budget.as_ref().as_ref().map(|budget| plan::Budget {
             min_available: budget.min_available,

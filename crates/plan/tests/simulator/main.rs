@@ -17,6 +17,7 @@ mod etcd;
 mod kubelet;
 mod look;
 mod membership;
+mod moving;
 mod nodes;
 mod objects;
 mod operator;
@@ -24,6 +25,7 @@ mod refusals;
 mod rules;
 mod sabotage;
 mod schedule;
+mod source;
 mod trouble;
 mod upkeep;
 mod world;
@@ -102,6 +104,17 @@ fn maintenance_keeps_the_rules_and_leaves_the_databases_sound() {
         ("disarmings", 10), ("members blamed", 5), ("disputes", 1),
     ];
     run_schedules(upkeep::FIRST_SEED, &least_per_hundred);
+}
+
+#[test]
+fn a_move_keeps_the_rules_and_ends_where_the_user_wants_it() {
+    #[rustfmt::skip]
+    let least_per_hundred = [
+        ("converged", 40), ("sources joined", 80), ("moves finished", 20), ("ways back", 10),
+        ("retirements judged for their order", 30), ("unhealthy members retired", 5), ("members taken back out", 15),
+        ("leadership handed back", 1), ("faults in a source", 50), ("kills right after a step", 300), ("heals", 10),
+    ];
+    run_schedules(source::FIRST_SEED, &least_per_hundred);
 }
 
 fn run_schedules(first: u64, least_per_hundred: &[(&str, u64)]) {
@@ -193,6 +206,16 @@ fn it_catches_a_ticket_that_is_not_revoked() {
 #[test]
 fn it_catches_a_volume_that_is_deleted_before_the_removal() {
     assert_caught(Sabotage::VolumeDeletedFirst, &[Rule::DataOutlivesMembership]);
+}
+
+#[test]
+fn it_catches_a_source_that_is_taken_for_orphans() {
+    assert_caught_from(source::FIRST_SEED, Sabotage::SourceTakenForOrphans, &[Rule::SourceLeftAlone]);
+}
+
+#[test]
+fn it_catches_a_deletion_that_does_not_wait_for_etcd() {
+    assert_caught_from(source::FIRST_SEED, Sabotage::DeletionNotHeld, &[Rule::WayBack]);
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! The objects in the API server. A copy is cheap and never changes, so a cache or a look is a copy of each kind.
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::{collections::BTreeMap, ops::Range, rc::Rc};
 
 use api::{Medium, names};
-use plan::{Object, Record, Template, Wish};
+use plan::{Object, PeerUrls, Record, Template, Wish};
+
+use crate::source::SERIALS;
 
 pub const CLUSTER: &str = "c";
 
@@ -13,6 +15,14 @@ pub fn name(serial: u32) -> String {
 
 pub fn serial(name: &str) -> u32 {
     names::serial(CLUSTER, name).expect("a member's name")
+}
+
+pub fn peer_url(urls: &PeerUrls, serial: u32) -> String {
+    if SERIALS.contains(&serial) { format!("https://{}.source:2380", name(serial)) } else { urls.of(&name(serial)) }
+}
+
+pub fn serial_in(peer_url: &str) -> u32 {
+    serial(peer_url.split(['/', '.']).nth(2).expect("a peer URL"))
 }
 
 #[derive(Clone)]
@@ -47,6 +57,14 @@ impl Kind {
 pub struct Spec {
     pub wish: Wish,
     pub template: Template,
+    /// The serials of the members that the source's endpoints lead to.
+    pub source: Range<u32>,
+}
+
+impl Spec {
+    pub fn retires_source(&self) -> bool {
+        self.wish.join.as_ref().is_some_and(|terms| terms.join.retire_source)
+    }
 }
 
 #[derive(Clone)]
@@ -120,6 +138,7 @@ impl Objects {
         let spec = Rc::make_mut(&mut self.spec);
         edit(spec);
         spec.wish.generation += 1;
+        spec.wish.join.iter_mut().for_each(|terms| terms.replicas = spec.wish.replicas);
         spec.wish.founding_digest = format!("{:?}", (spec.wish.replicas, spec.wish.medium, spec.template));
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use api::Reason;
-use plan::{Clocks, Decision, Facts, Look, Observation, Step, budget, maintenance::Upkeep, recovery};
+use plan::{Clocks, Decision, Facts, Look, Observation, Step, budget, foreign, maintenance::Upkeep, recovery};
 
 use crate::{
     actions::Call,
@@ -83,7 +83,7 @@ impl Operator {
 
     /// Moves each part of the operator on, or with a chance of `lag` percent leaves it behind.
     pub fn run(&mut self, world: &mut World, lag: u32) {
-        if world.now < self.paused_until {
+        if world.now < self.paused_until || world.is_left() {
             return;
         }
         for kind in Kind::ALL {
@@ -107,7 +107,7 @@ impl Operator {
         let mut owners: Vec<_> = self.reconciles.keys().copied().collect();
         world.rng.shuffle(&mut owners);
         for owner in owners {
-            while !world.chance(lag) && self.advance(world, owner, lag) {}
+            while !world.is_left() && !world.chance(lag) && self.advance(world, owner, lag) {}
         }
     }
 
@@ -152,7 +152,9 @@ impl Operator {
         if hold.as_ref().is_some_and(|hold| hold.reason == Reason::HealingStopped) {
             self.gave_up_on = owner;
         }
-        let upkeep = (owner.is_none() && look == Look::Cached).then(|| upkeep(seen, objects, &world.api)).flatten();
+        let upkeep = (owner.is_none() && look == Look::Cached)
+            .then(|| upkeep(seen, objects, &world.api, self.sabotage))
+            .flatten();
         let forced = || Sabotage::force(self.sabotage, owner?, seen, step.as_ref(), hold.as_ref());
         let (effect, needed) = match (upkeep.map(|it| (it, look)).or_else(forced), step) {
             (Some(effect), _) => effect,
@@ -280,15 +282,24 @@ fn status(seen: &Observation, serial: u32) -> Option<Effect> {
 }
 
 /// What the cluster's reconciler keeps up besides its steps. It lowers the budget only if its record is the live one.
-fn upkeep(seen: &Observation, cached: &Objects, live: &Objects) -> Option<Effect> {
+fn upkeep(seen: &Observation, cached: &Objects, live: &Objects, sabotage: Option<Sabotage>) -> Option<Effect> {
     let (wanted, set) = (budget::min_available(seen), seen.budget.as_ref().map(|budget| budget.min_available));
     let is_current = cached.record_version() == live.record_version();
     if seen.recorded && set.is_none_or(|set| set < wanted || (set > wanted && is_current)) {
         return Some(Effect::SetBudget(wanted));
     }
+    let is_held = match cached.record() {
+        Some(record) => foreign::holds_deletion(record),
+        None => live.spec.wish.reports_foreign_members,
+    };
+    if seen.wish.deleting && is_current && (!is_held || sabotage == Some(Sabotage::DeletionNotHeld)) {
+        return Some(Effect::LetClusterGo);
+    }
     let mut requests = seen.wish.recoveries.iter();
     if let Some(request) = requests.find(|it| is_current && recovery::progress(seen, it, false).phase.is_final()) {
         return Some(Effect::EndRecovery(request.uid.clone()));
     }
-    seen.record.cluster_id.filter(|id| is_current && seen.wish.reported_cluster_id != Some(*id)).map(Effect::ReportId)
+    let (id, is_moving) = (seen.record.cluster_id?, seen.record.moving_in.is_some());
+    let is_reported = seen.wish.reported_cluster_id == Some(id) && seen.wish.reports_foreign_members == is_moving;
+    (is_current && !is_reported).then_some(Effect::ReportId(id, is_moving))
 }

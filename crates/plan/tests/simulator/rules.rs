@@ -1,6 +1,6 @@
 //! The four rules, judged by what is really so, and what it means to have converged.
 //!
-//! Elections, starts and clients' writes are judged where they happen, in `etcd.rs`.
+//! Elections, starts and clients' writes are judged where they happen, in `etcd.rs`, and a move in `moving.rs`.
 
 use api::{Medium, Reason};
 use plan::{Change, Stage, Step, majority};
@@ -10,6 +10,7 @@ use crate::{
     kubelet::BAD,
     membership::{Reply, Seat},
     objects::{name, serial},
+    source::{self, is_source},
     world::{Body, Power, World},
 };
 
@@ -20,6 +21,12 @@ pub enum Rule {
     NoSecondFormation,
     DataOutlivesMembership,
     Converges,
+    /// No member of the source is removed unless the user asks.
+    SourceLeftAlone,
+    /// They retire after ours vote, one at a time, leadership first, the unhealthy first.
+    RetiresInOrder,
+    /// A deletion leaves the source as it would be without us.
+    WayBack,
 }
 
 #[derive(Clone, Debug)]
@@ -37,7 +44,8 @@ impl World {
     }
 
     fn voters(&self) -> impl Iterator<Item = &Seat> {
-        self.formed_ring().into_iter().flat_map(|ring| self.rings[ring].membership.voters())
+        let ring = self.formed_ring().or(self.source.as_ref().map(|_| source::RING));
+        ring.into_iter().flat_map(|ring| self.rings[ring].membership.voters())
     }
 
     fn is_majority(&self, counts: impl Fn(&Seat) -> bool) -> bool {
@@ -46,7 +54,7 @@ impl World {
 
     /// The voter is up, and nothing has been asked for that will stop it.
     fn stands(&self, seat: &Seat) -> bool {
-        let stays = self.api.pods.get(&seat.url).is_some_and(|pod| !pod.state.is_going());
+        let stays = is_source(seat) || self.api.pods.get(&seat.url).is_some_and(|pod| !pod.state.is_going());
         stays && self.holder(seat).is_some_and(|body| self.is_up(body))
     }
 
@@ -63,7 +71,7 @@ impl World {
         let is_beyond_repair = self.api.pods.get(&seat.url).is_some_and(|pod| {
             pod.medium == Medium::Pvc && [pod.state.template.image, pod.state.template.resources].contains(&BAD)
         });
-        ((pod_stays && !is_beyond_repair) || volume_stays) && self.holder(seat).is_some_and(is_sound)
+        ((pod_stays && !is_beyond_repair) || volume_stays || is_source(seat)) && self.holder(seat).is_some_and(is_sound)
     }
 
     /// Whether quorum can return without a recovery, which only a person may ask for.
@@ -80,7 +88,7 @@ impl World {
                     pod.state.ticket.as_ref().is_some_and(plan::Ticket::is_founding) && !pod.state.is_going()
                 })
         };
-        self.formed.is_none()
+        (self.formed.is_none() && self.source.is_none())
             || self.is_majority(|seat| (self.keeps_data(seat) || may_start(seat)) && !is_stranded(seat))
     }
 
@@ -103,8 +111,18 @@ impl World {
             .iter()
             .find(|it| Some(&it.uid) == seeding.and_then(|it| it.recovery.as_ref()));
         let is_given_up = request.is_some_and(|it| it.force || !self.was_led_in_sight(act.looked_at));
+        let objection = self.objection_to(act);
         apply(self)?;
 
+        if let Some((rule, what)) = objection {
+            self.break_rule(rule, what);
+        }
+        if let (Effect::Step(Step::Write(_, Change::MovedIn)), Some(source)) = (&act.effect, &mut self.source) {
+            source.moved_in_at = Some(act.looked_at);
+        }
+        if matches!(act.effect, Effect::LetClusterGo) && !self.has_source_to_go_back_to() {
+            return Ok(());
+        }
         if let (Effect::Step(Step::Write(after, Change::TakeOver(_))), Some(before)) = (&act.effect, act.seen.record())
         {
             self.judge_take_over(before, after, request, act.looked_at);
@@ -191,7 +209,10 @@ impl World {
         };
         // Nor for a probe that has just begun to fail, as in an election: that Pod is evicted without a charge.
         let is_free = counted.contains(&member) && !self.api.pods[&member].state.probe_passes();
-        let is_surprised = is_free || counted.iter().any(is_miscounted) || self.meddled_at > self.settled_at;
+        let is_surprised = is_free
+            || counted.iter().any(is_miscounted)
+            || self.meddled_at > self.settled_at
+            || self.source_has_let_budget_down();
         if had_quorum && !self.is_majority(|seat| self.stands(seat)) && !is_surprised {
             self.break_rule(Rule::QuorumKept, format!("the budget lets the eviction of {} take quorum", name(member)));
         }
@@ -210,7 +231,11 @@ impl World {
         let (Some(ring), Some(record)) = (self.formed_ring(), self.api.record()) else {
             return Some("no formation is recorded");
         };
-        let (spec, seats) = (&self.api.spec, &self.rings[ring].membership.seats);
+        if let Some(shortfall) = self.shortfall_of_move(record) {
+            return Some(shortfall);
+        }
+        let spec = &self.api.spec;
+        let seats: Vec<_> = self.rings[ring].membership.seats.iter().filter(|seat| !is_source(seat)).collect();
         let replicas = spec.wish.replicas;
         let is_well = |seat: &Seat| {
             let pod = self.api.pods.get(&seat.url).filter(|pod| pod.medium == spec.wish.medium).map(|pod| &pod.state);
@@ -227,7 +252,7 @@ impl World {
         let budget = self.api.budget.as_ref().as_ref().map(|budget| budget.min_available);
         let checks = [
             (seats.len() == replicas, "etcd does not have `replicas` members"),
-            (seats.iter().all(is_well), "a member is not a ready voter with the present spec"),
+            (seats.iter().copied().all(is_well), "a member is not a ready voter with the present spec"),
             (self.api.members.len() == replicas, "an EtcdMember is left over"),
             (
                 self.api.pods.iter().all(|(it, pod)| has_seat(it) || pod.state.terminating.is_some()),

@@ -18,6 +18,8 @@ pub enum Sabotage {
     OldMembersNotFenced,
     EveryRecoveryForced,
     LeadersHashBelieved,
+    SourceTakenForOrphans,
+    DeletionNotHeld,
 }
 
 /// Of the followers that differ from the leader, all but one seem to agree with it, so that one is blamed.
@@ -65,6 +67,9 @@ impl Sabotage {
     pub fn doctor(this: Option<Self>, mut facts: Facts) -> Facts {
         if let Some(this) = this {
             this.doctor_recovery(&mut facts);
+        }
+        if let Some(record) = facts.record.as_mut().filter(|_| this == Some(Self::SourceTakenForOrphans)) {
+            record.moving_in.take_if(|_| facts.members.iter().any(|it| it.status().is_some_and(|it| !it.learner)));
         }
         if this == Some(Self::LeadersHashBelieved) {
             side_with_the_leader(&mut facts);

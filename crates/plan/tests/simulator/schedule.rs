@@ -12,6 +12,8 @@ use crate::{
 const PATIENCE: i64 = 900 * SECOND;
 /// Longer than any timer.
 const REST: i64 = 90 * SECOND;
+/// A person leaves an ailing source alone for this long, which is longer than any timer of a heal.
+const NEGLECT: i64 = 60 * SECOND;
 
 struct Schedule {
     world: World,
@@ -19,6 +21,8 @@ struct Schedule {
     sabotage: Option<Sabotage>,
     /// The percentage of their turns that the operators, the kubelets and the budget's controller miss.
     lag: [u32; 3],
+    /// The percentage of its requests right after which an operator is killed.
+    kills: u32,
     /// How many rounds in a row nothing has happened.
     idle: u32,
 }
@@ -29,13 +33,15 @@ pub fn run(seed: u64, sabotage: Option<Sabotage>, traced: bool) -> World {
         world.expect_disasters();
     } else if seed >= crate::upkeep::FIRST_SEED {
         world.expect_upkeep();
+    } else if seed >= crate::source::FIRST_SEED {
+        world.expect_move();
     }
     let wish = world.api.spec.wish.clone();
     let volumes = if world.local_volumes { "local" } else { "network" };
     world.note(format_args!("{} replicas on {:?}, {volumes} volumes", wish.replicas, wish.medium));
     let lag = [(); 3].map(|()| [5, 25, 50][world.rng.usize(..3)]);
     let operators = vec![Operator::start('A', &world, sabotage)];
-    let mut schedule = Schedule { world, operators, sabotage, lag, idle: 0 };
+    let mut schedule = Schedule { world, operators, sabotage, lag, kills: 0, idle: 0 };
     schedule.storm();
     if sabotage.is_none() {
         schedule.calm();
@@ -45,7 +51,11 @@ pub fn run(seed: u64, sabotage: Option<Sabotage>, traced: bool) -> World {
 
 impl Schedule {
     fn storm(&mut self) {
-        if self.world.chance(85) {
+        let is_move = self.world.source.is_some();
+        if is_move {
+            self.kills = [0, 0, 20, 100][self.world.rng.usize(..4)];
+        }
+        if self.world.chance(if is_move { 35 } else { 85 }) {
             while self.world.shortfall().is_some() && self.world.now < PATIENCE && self.world.broken.is_none() {
                 self.round();
             }
@@ -60,9 +70,15 @@ impl Schedule {
         } else {
             self.world.act_as_user();
         }
-        for _ in 0..self.world.rng.u32(10..90) << u32::from(self.world.has_disasters) {
-            if self.world.broken.is_some() {
+        for _ in 0..self.world.rng.u32(10..90) << u32::from(self.world.has_disasters || is_move) {
+            if self.world.broken.is_some() || self.world.is_left() {
                 return;
+            }
+            if is_move && self.world.chance(2) {
+                self.world.steer_move();
+            }
+            if is_move && self.world.chance(faults / 2) {
+                self.world.trouble_source();
             }
             if self.world.chance(users) {
                 self.world.act_as_user();
@@ -125,12 +141,18 @@ impl Schedule {
             return;
         }
         self.world.calm_down();
-        self.lag = [5; 3];
+        (self.lag, self.kills) = ([5; 3], 0);
         let began = self.world.now;
         while let Some(shortfall) = self.world.shortfall().or(self.is_busy().then_some("the operator is busy")) {
             let world = &mut self.world;
             if world.broken.is_some() {
                 return;
+            }
+            if world.is_left() {
+                return self.watch_source();
+            }
+            if world.now > began + NEGLECT {
+                world.attend_to_source();
             }
             if world.has_disasters {
                 world.attend_to_recovery(!world.can_recover(), REST);
@@ -181,6 +203,26 @@ impl Schedule {
         }
     }
 
+    /// The EtcdCluster is gone. The source must elect a leader that has every write, unless faults have ruined it.
+    fn watch_source(&mut self) {
+        if !self.world.has_source_to_go_back_to() {
+            return self.world.count("deleted after the move");
+        }
+        self.world.cure(100);
+        let until = self.world.now + REST;
+        while self.world.now < until {
+            self.round();
+        }
+        let world = &mut self.world;
+        if !world.can_recover() {
+            world.count("ruined by faults");
+        } else if world.leader(&world.rings[crate::source::RING]).is_some() {
+            world.count("ways back");
+        } else {
+            world.break_rule(Rule::WayBack, "the source is left without a leader".into());
+        }
+    }
+
     fn rest(&mut self) {
         let (until, requests) = (self.world.now + REST, self.world.tally["requests"]);
         while self.world.now < until {
@@ -210,7 +252,15 @@ impl Schedule {
                 Turn::Budget if !world.chance(budget) => world.run_budget(),
                 Turn::Run(member) if !world.chance(kubelets) => world.run_pod(member),
                 Turn::Report(member) if !world.chance(kubelets) => world.report_pod(member),
-                Turn::Operator(which) => self.operators[which].run(world, operators),
+                Turn::Operator(which) => {
+                    let (operator, requests) = (&mut self.operators[which], world.tally.get("requests").copied());
+                    operator.run(world, operators);
+                    if self.kills > 0 && world.tally.get("requests").copied() != requests && world.chance(self.kills) {
+                        world.note(format_args!("{} is killed, and starts again", operator.label));
+                        world.count("kills right after a step");
+                        *operator = Operator::start(operator.label, world, self.sabotage);
+                    }
+                }
                 Turn::Budget | Turn::Run(_) | Turn::Report(_) => {}
             }
         }

@@ -84,6 +84,21 @@ impl World {
         self.exit(member, 137, None);
     }
 
+    pub fn freeze(&mut self, member: u32) {
+        self.hurt(member, "freezes");
+        self.body(member).process.iter_mut().for_each(|process| process.frozen = true);
+    }
+
+    pub fn isolate(&mut self, member: u32) {
+        self.hurt(member, "is cut off from its peers");
+        self.body(member).isolated = true;
+    }
+
+    pub fn slow_down(&mut self, member: u32) {
+        self.hurt(member, "becomes slow");
+        self.body(member).process.iter_mut().for_each(|process| process.slow = true);
+    }
+
     pub fn cause_fault(&mut self) {
         let Some(member) = self.any_member() else { return };
         let node = self.api.pods.get(&member).and_then(|pod| pod.node);
@@ -108,18 +123,9 @@ impl World {
                 self.crash(member, "crashes for good");
                 self.body(member).crashes = true;
             }
-            (8..10, _) => {
-                self.hurt(member, "freezes");
-                self.body(member).process.iter_mut().for_each(|process| process.frozen = true);
-            }
-            (10, _) => {
-                self.hurt(member, "is cut off from its peers");
-                self.body(member).isolated = true;
-            }
-            (11, _) => {
-                self.hurt(member, "becomes slow");
-                self.body(member).process.iter_mut().for_each(|process| process.slow = true);
-            }
+            (8..10, _) => self.freeze(member),
+            (10, _) => self.isolate(member),
+            (11, _) => self.slow_down(member),
             (12, _) => {
                 self.hurt(member, "has its Pod deleted");
                 self.delete_pod(member);
@@ -195,21 +201,33 @@ impl World {
             }
         }
         for member in self.bodies.keys().copied().collect::<Vec<_>>() {
-            let body = &self.bodies[&member];
-            if (body.isolated || body.process.is_some_and(|it| it.frozen || it.slow)) && self.chance(percent) {
-                self.stir(format_args!("CURE c-{member} recovers"));
-                let now = self.events;
-                let body = self.body(member);
-                (body.isolated, body.rose_at) = (false, now);
-                body.process.iter_mut().for_each(|process| (process.frozen, process.slow) = (false, false));
+            if self.can_be_mended(member) && self.chance(percent) {
+                self.mend(member);
             }
         }
+    }
+
+    fn can_be_mended(&self, member: u32) -> bool {
+        let body = &self.bodies[&member];
+        body.isolated || body.process.is_some_and(|it| it.frozen || it.slow)
+    }
+
+    pub fn mend(&mut self, member: u32) {
+        if !self.can_be_mended(member) {
+            return;
+        }
+        self.stir(format_args!("CURE c-{member} recovers"));
+        let now = self.events;
+        let body = self.body(member);
+        (body.isolated, body.rose_at) = (false, now);
+        body.process.iter_mut().for_each(|process| (process.frozen, process.slow) = (false, false));
     }
 
     /// Undoes what the operator is right to wait for: a bad spec, a pause, full nodes, a slow disk.
     pub fn calm_down(&mut self) {
         self.stir(format_args!("CALM"));
         self.open_nodes(2);
+        self.name_source();
         (self.loss, self.delay, self.room) = (0, 0, usize::MAX);
         self.api.edit_spec(|spec| {
             spec.wish.replicas = if spec.wish.replicas == 0 { 3 } else { spec.wish.replicas };

@@ -16,6 +16,7 @@ use crate::{
     kubelet::Sandbox,
     objects::{CLUSTER, Objects, Spec},
     rules::Broken,
+    source::Source,
     upkeep::{self, Keyspace},
 };
 
@@ -35,6 +36,8 @@ pub struct World {
     pub machines: Vec<Machine>,
     pub rings: Vec<Ring>,
     pub keyspace: Keyspace,
+    /// Present in a schedule that moves a running etcd in.
+    pub source: Option<Source>,
     /// The ID with which the cluster was first recorded as formed, or last recovered.
     pub formed: Option<u64>,
     /// The last event by which someone other than the operator changed etcd's membership.
@@ -90,6 +93,10 @@ pub struct Body {
     pub caught_up_at: u64,
     /// It was a member of a cluster that a recovery replaced.
     pub is_replaced: bool,
+    /// It is a member of the source.
+    pub is_source: bool,
+    /// Until then the source does not restart it.
+    pub down_until: i64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -157,7 +164,7 @@ impl World {
             ..plan::Node::default()
         };
         let mut api = Objects {
-            spec: Rc::new(Spec { wish, template: Template::default() }),
+            spec: Rc::new(Spec { wish, template: Template::default(), source: 0..0 }),
             record: Rc::default(),
             members: Rc::default(),
             pods: Rc::default(),
@@ -175,6 +182,7 @@ impl World {
             machines: vec![Machine::default(); NODES],
             rings: Vec::new(),
             keyspace: Keyspace::default(),
+            source: None,
             formed: None,
             meddled_at: 0,
             settled_at: 0,
@@ -217,7 +225,7 @@ impl World {
     }
 
     pub fn is_reachable(&self, body: &Body) -> bool {
-        body.sandbox.as_ref().is_some_and(|sandbox| self.machines[sandbox.node].state == Power::On)
+        body.is_source || body.sandbox.as_ref().is_some_and(|sandbox| self.machines[sandbox.node].state == Power::On)
     }
 }
 
