@@ -7,6 +7,7 @@ mod databases;
 mod faults;
 mod nodes;
 mod play;
+pub mod source;
 mod versions;
 
 use std::{collections::BTreeSet, time::Duration};
@@ -41,6 +42,8 @@ pub struct Cluster {
     /// Absent unless the test is about versions.
     versions: Option<versions::Versions>,
     databases: databases::Databases,
+    /// Of each member of the etcd that is moved in, by its serial.
+    source: Vec<source::Health>,
 }
 
 pub fn name(serial: u32) -> String {
@@ -81,7 +84,15 @@ pub fn unformed(replicas: usize) -> Cluster {
         reports_foreign_members: false,
     };
     Cluster {
-        facts: Facts { now, wish, record: None, members: Vec::new(), budget: None, upkeep: Default::default(), source: Default::default() },
+        facts: Facts {
+            now,
+            wish,
+            record: None,
+            members: Vec::new(),
+            budget: None,
+            upkeep: Default::default(),
+            source: Default::default(),
+        },
         listed: Vec::new(),
         id: CLUSTER_ID,
         leader: id("demo-0"),
@@ -92,6 +103,7 @@ pub fn unformed(replicas: usize) -> Cluster {
         layout: nodes::Layout::default(),
         versions: None,
         databases: Default::default(),
+        source: Vec::new(),
     }
 }
 
@@ -288,6 +300,8 @@ impl Cluster {
                 || (member.has_leader() == Some(true) && member.status().is_none_or(|it| it.cluster_id == self.id))
         };
         let live = self.facts.members.iter().filter(is_live).map(|member| id(&member.name));
+        let source = self.source_members().filter(|(.., health)| *health != source::Health::Dead);
+        let live = live.chain(source.map(|(_, listed, _)| listed.id));
         live.filter(|id| self.listed.iter().any(|it| it.id == *id && !it.learner)).collect()
     }
 
@@ -299,7 +313,7 @@ impl Cluster {
         self.listed.iter().any(|it| it.id == id(member))
     }
 
-    fn gather(&self) -> Facts {
+    pub fn gather(&self) -> Facts {
         let live = self.live_voters();
         let leader = live.iter().find(|id| **id == self.leader).or(live.first()).filter(|_| self.has_quorum());
         let mut facts = self.facts.clone();
@@ -325,6 +339,7 @@ impl Cluster {
         }
         self.show_versions(&mut facts);
         self.show_databases(&mut facts);
+        self.show_source(&mut facts, leader.copied());
         facts
     }
 

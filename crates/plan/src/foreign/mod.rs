@@ -21,9 +21,7 @@ pub(crate) use retire::{release, retire};
 use serde::{Deserialize, Serialize};
 pub use url::{ServiceName, Url};
 
-use crate::{
-    Change, Hold, Listed, Member, MemberId, Membership, Observation, Status, Step, Verb, step::Ruling,
-};
+use crate::{Change, Hold, Listed, Member, MemberId, Membership, Observation, Status, Step, Verb, step::Ruling};
 
 /// No kubelet's word is at hand for a foreign member, so only time tells one that is down from one that missed a probe.
 /// This is longer than a look stays fresh.
@@ -76,7 +74,8 @@ impl Sounding {
 
     /// The membership, by the word of the leader or else of the member that has come furthest.
     pub fn membership(&self) -> Option<Membership> {
-        let lists = self.heard.iter().filter(|it| it.in_step).filter_map(|it| Some((it, it.listed.as_ref()?, it.leader?)));
+        let lists =
+            self.heard.iter().filter(|it| it.in_step).filter_map(|it| Some((it, it.listed.as_ref()?, it.leader?)));
         let (status, listed, leader) = lists.max_by_key(|(it, _, leader)| (it.member_id == *leader, it.applied))?;
         Some(Membership { cluster_id: status.cluster_id, leader, listed: listed.clone() })
     }
@@ -240,3 +239,9 @@ pub fn holds_deletion(record: &crate::Record) -> bool {
     record.moving_in.is_some() && !record.roster.is_empty()
 }
 
+#[cfg(test)]
+mod checks_tests;
+#[cfg(test)]
+mod tests;
+#[cfg(test)]
+mod url_tests;
