@@ -24,8 +24,8 @@ impl Events {
     /// Announces `note` on the member, if there is one, and on the cluster, which outlives it. No step waits for this.
     /// Events with the same reason and `action` are counted as one series.
     pub fn announce(&self, cluster: &EtcdCluster, member: Option<&EtcdMember>, action: &str, note: Note) {
-        let (namespace, name, member_name) =
-            (cluster.namespace(), cluster.name_any(), member.map(ResourceExt::name_any));
+        let (namespace, name) = (cluster.namespace(), cluster.name_any());
+        let member_name = member.map(ResourceExt::name_any).or_else(|| only_member_in(&name, action).map(String::from));
         if note.warning {
             warn!(namespace, cluster = name, member = member_name, reason = note.reason, "{}", note.message);
         } else {
@@ -43,14 +43,12 @@ impl Events {
     /// A warning is also announced on the cluster, where people look first.
     pub fn announce_snapshot(&self, snapshot: &EtcdSnapshot, cluster: Option<&EtcdCluster>, note: Note) {
         let (namespace, name, own) = (snapshot.namespace(), snapshot.name_any(), snapshot.object_ref(&()));
-        info!(
-            namespace,
-            cluster = snapshot.spec.cluster_name,
-            snapshot = name,
-            reason = note.reason,
-            "{}",
-            note.message
-        );
+        let (of, reason, message) = (snapshot.spec.cluster_name.as_str(), note.reason, &note.message);
+        if note.warning {
+            warn!(namespace, cluster = of, snapshot = name, reason, "{message}");
+        } else {
+            info!(namespace, cluster = of, snapshot = name, reason, "{message}");
+        }
         match cluster.filter(|_| note.warning) {
             Some(cluster) => self.publish(cluster.object_ref(&()), Some(own), "take a snapshot", note),
             None => self.publish(own, None, "take a snapshot", note),
@@ -76,5 +74,30 @@ impl Events {
             }
         };
         tokio::spawn(publishing.in_current_span());
+    }
+}
+
+/// The cluster's reconciler also acts on members, some of which have no object yet.
+fn only_member_in<'a>(cluster: &str, action: &'a str) -> Option<&'a str> {
+    let mut members = action.split(' ').filter(|word| api::names::serial(cluster, word).is_some());
+    members.next().filter(|_| members.next().is_none())
+}
+
+#[cfg(test)]
+mod tests {
+    use plan::Change;
+
+    use super::*;
+
+    #[test]
+    fn a_step_of_the_cluster_is_logged_with_its_member_if_it_has_just_one() {
+        for (change, expected) in [
+            (Change::Enroll("demo-3".into()), Some("demo-3")),
+            (Change::Diverged(vec!["demo-1".into()]), Some("demo-1")),
+            (Change::Diverged(vec!["demo-1".into(), "demo-2".into()]), None),
+            (Change::Formed, None),
+        ] {
+            assert_eq!(only_member_in("demo", &change.to_string()), expected, "{change}");
+        }
     }
 }

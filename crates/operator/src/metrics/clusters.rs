@@ -160,11 +160,11 @@ fn describe(condition: &Condition) -> [(&str, &str); 3] {
     ]
 }
 
-/// Unlike `nextScheduleTime`, this stands still until a snapshot has been stored.
+/// Unlike `nextScheduleTime`, this stands still until a snapshot has been stored. So a suspension that someone has
+/// forgotten shows as a snapshot that is overdue.
 fn due(schedule: &EtcdSnapshotSchedule) -> Option<Timestamp> {
-    // One that is suspended, or never falls due, has no next time.
-    let status = schedule.status.as_ref().filter(|status| status.next_schedule_time.is_some())?;
-    let since = status.last_backup.as_ref().map(|it| &it.taken_at).or(schedule.metadata.creation_timestamp.as_ref())?;
+    let newest = schedule.status.as_ref().and_then(|status| status.last_backup.as_ref());
+    let since = newest.map(|it| &it.taken_at).or(schedule.metadata.creation_timestamp.as_ref())?;
     Timetable::new(&schedule.spec.schedule, &schedule.spec.time_zone).ok()?.next_after(since.0)
 }
 
@@ -197,10 +197,20 @@ impl Collector for Clusters {
         let is_leader = i64::from(context.is_some());
         encoder.encode_descriptor("etcd_operator_leader", help, None, MetricType::Gauge)?.encode_gauge(&is_leader)?;
         let Some(context) = context else { return Ok(()) };
+        encode_heal_slots(context.caches.brakes.heals(), &mut encoder)?;
         let clusters = context.caches.clusters.store().state().into_iter();
         let live = clusters.filter(|cluster| cluster.metadata.deletion_timestamp.is_none());
         encode(&Vec::from_iter(live.map(|cluster| Reading::of(&context, cluster))), &mut encoder)
     }
+}
+
+pub(super) fn encode_heal_slots((holding, waiting): (usize, usize), encoder: &mut DescriptorEncoder) -> fmt::Result {
+    let help = "The clusters that hold a slot under the cap on heals, and those that wait for one.";
+    let mut all = encoder.encode_descriptor("etcd_operator_heal_slot_clusters", help, None, MetricType::Gauge)?;
+    for (state, count) in [("holding", holding), ("waiting", waiting)] {
+        all.encode_family(&[("state", state)])?.encode_gauge(&(count as i64))?;
+    }
+    Ok(())
 }
 
 pub(super) fn encode(readings: &[Reading], encoder: &mut DescriptorEncoder) -> fmt::Result {

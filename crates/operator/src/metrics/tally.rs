@@ -57,7 +57,7 @@ impl Voters {
         // Without quorum, etcd gives no list that can be trusted.
         let recorded = || seen.active().filter(|(_, entry)| entry.stage == Stage::Revoked).count();
         let all = if seen.membership.is_some() { seen.voters() } else { recorded() };
-        Some(Self { all, healthy: seen.healthy_voters().count() })
+        Some(Self { all, healthy: seen.healthy_count() })
     }
 
     pub fn to_spare(self) -> usize {

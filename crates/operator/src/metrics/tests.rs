@@ -17,7 +17,7 @@ const NOON: &str = "2030-01-01T12:00:00Z";
 const NOON_SECONDS: i64 = 1_893_499_200;
 
 /// A promise to every dashboard and alert. Lines may be added, and never changed.
-const NAMES: [&str; 27] = [
+const NAMES: [&str; 28] = [
     "etcd_operator_api_requests_total counter resource verb",
     "etcd_operator_build_info gauge version",
     "etcd_operator_certificate_expiration_timestamp_seconds gauge certificate etcd_cluster namespace",
@@ -32,6 +32,7 @@ const NAMES: [&str; 27] = [
     "etcd_operator_cluster_voters gauge etcd_cluster namespace",
     "etcd_operator_gate_refusals_total counter reason",
     "etcd_operator_heal_duration_seconds histogram cause le",
+    "etcd_operator_heal_slot_clusters gauge state",
     "etcd_operator_heals_total counter action cause",
     "etcd_operator_leader gauge",
     "etcd_operator_member_waiting gauge etcd_cluster member namespace reason",
@@ -58,6 +59,7 @@ impl fmt::Debug for Fixed {
 
 impl Collector for Fixed {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
+        clusters::encode_heal_slots((1, 2), &mut encoder)?;
         clusters::encode(&self.0, &mut encoder)
     }
 }
@@ -177,7 +179,8 @@ fn a_clusters_series_say_what_is_known_and_no_more() {
         ("no step is held",     "/member/status/conditions/0/status",  json!("False"),   "member_waiting",            None),
         ("failing since noon",  "",                                    json!(null),      DUE,                         Some(noon + hour)),
         ("it never succeeded",  "/schedule/status/lastBackup",         json!(null),      DUE,                         Some(noon - 2.0 * hour)),
-        ("suspended",           "/schedule/status/nextScheduleTime",   json!(null),      DUE,                         None),
+        ("suspended",           "/schedule/status/nextScheduleTime",   json!(null),      DUE,                         Some(noon + hour)),
+        ("no timetable",        "/schedule/spec/schedule",             json!("often"),   DUE,                         None),
         ("parked",              "/cluster/spec/replicas",              json!(0),         DUE,                         None),
     ];
     for (story, path, value, name, expected) in scenarios {
