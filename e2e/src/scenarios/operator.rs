@@ -43,7 +43,7 @@ async fn pods(ctx: &Ctx, count: usize) -> Result<Vec<String>> {
 }
 
 /// Changes the Deployment with kubectl, and waits until only its present Pods run.
-async fn change(ctx: &Ctx, args: &[&str], replicas: usize) -> Result<()> {
+pub async fn change(ctx: &Ctx, args: &[&str], replicas: usize) -> Result<()> {
     kubectl(&[&["-n", OPERATOR], args].concat()).await?;
     kubectl(&["-n", OPERATOR, "rollout", "status", DEPLOYMENT, "--timeout=120s"]).await?;
     pods(ctx, replicas).await.map(drop)
