@@ -89,7 +89,8 @@ impl Connection {
     }
 
     pub async fn status(&self) -> Result<Status> {
-        let ask = || self.call("asking for status", ASK_DEADLINE, async { self.client.maintenance_client().status().await });
+        let ask =
+            || self.call("asking for status", ASK_DEADLINE, async { self.client.maintenance_client().status().await });
         let reply = self.logged_in(ask).await?;
         let header = reply.header().context("a status with no header")?;
         Ok(Status {
@@ -136,41 +137,51 @@ impl Connection {
         Ok(listed.collect())
     }
 
+    /// A call that only root may make. One that is refused for want of a login has changed nothing.
+    pub(crate) async fn as_root<T, F>(&self, what: &str, deadline: Duration, call: impl Fn(Client) -> F) -> Result<T>
+    where
+        F: Future<Output = Result<T, etcd_client::Error>>,
+    {
+        self.logged_in(|| self.call(what, deadline, call(self.client.clone()))).await
+    }
+
     pub async fn add_learner(&self, peer_url: &str) -> Result<()> {
-        let (mut cluster, options) = (self.client.cluster_client(), MemberAddOptions::new().with_is_learner());
-        self.call("adding a learner", CHANGE_DEADLINE, cluster.member_add([peer_url.to_owned()], Some(options)))
-            .await
-            .map(drop)
+        let add = |mut client: Client| {
+            let (urls, options) = ([peer_url.to_owned()], MemberAddOptions::new().with_is_learner());
+            async move { client.member_add(urls, Some(options)).await }
+        };
+        self.as_root("adding a learner", CHANGE_DEADLINE, add).await.map(drop)
     }
 
     pub async fn promote(&self, id: u64) -> Result<()> {
-        self.call("promoting a learner", CHANGE_DEADLINE, self.client.cluster_client().member_promote(id))
-            .await
-            .map(drop)
+        let promote = |mut client: Client| async move { client.member_promote(id).await };
+        self.as_root("promoting a learner", CHANGE_DEADLINE, promote).await.map(drop)
     }
 
     pub async fn remove(&self, id: u64) -> Result<()> {
-        self.call("removing a member", CHANGE_DEADLINE, self.client.cluster_client().member_remove(id)).await.map(drop)
+        let remove = |mut client: Client| async move { client.member_remove(id).await };
+        self.as_root("removing a member", CHANGE_DEADLINE, remove).await.map(drop)
     }
 
     /// Only for a voter: old patches make one of a learner.
     pub async fn set_peer_url(&self, id: u64, peer_url: &str) -> Result<()> {
-        let mut cluster = self.client.cluster_client();
-        self.call("changing a peer URL", CHANGE_DEADLINE, cluster.member_update(id, [peer_url.to_owned()]))
-            .await
-            .map(drop)
+        let update = |mut client: Client| {
+            let urls = [peer_url.to_owned()];
+            async move { client.member_update(id, urls).await }
+        };
+        self.as_root("changing a peer URL", CHANGE_DEADLINE, update).await.map(drop)
     }
 
     /// The member serves nothing until this ends, and goes on with it if the caller gives up.
     pub async fn defragment(&self) -> Result<()> {
-        self.call("defragmenting", DEFRAG_DEADLINE, self.client.maintenance_client().defragment()).await.map(drop)
+        let defragment = |mut client: Client| async move { client.defragment().await };
+        self.as_root("defragmenting", DEFRAG_DEADLINE, defragment).await.map(drop)
     }
 
     /// Only the leader takes this call.
     pub async fn move_leader(&self, to: u64) -> Result<()> {
-        self.call("moving leadership", CHANGE_DEADLINE, self.client.maintenance_client().move_leader(to))
-            .await
-            .map(drop)
+        let hand_over = |mut client: Client| async move { client.move_leader(to).await };
+        self.as_root("moving leadership", CHANGE_DEADLINE, hand_over).await.map(drop)
     }
 }
 

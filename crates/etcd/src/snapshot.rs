@@ -18,8 +18,12 @@ pub struct SnapshotStream {
 }
 
 impl Connection {
-    /// Needs no quorum. The member sends no faster than the stream is read.
+    /// Needs no quorum, unless it takes a login. The member sends no faster than the stream is read.
     pub async fn snapshot(&self) -> Result<SnapshotStream> {
+        // etcd refuses a stream only in its first message, and a read shows beforehand whether it wants a login.
+        if self.login.has_password() {
+            let _ = self.members().await;
+        }
         let chunks =
             self.call("asking for a snapshot", STALL_DEADLINE, self.client.maintenance_client().snapshot()).await?;
         Ok(SnapshotStream { connection: self.clone(), chunks, received: 0, remaining: 0 })

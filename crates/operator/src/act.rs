@@ -33,6 +33,7 @@ pub async fn take(context: &Context, sight: &Sight, member: Option<&EtcdMember>,
             sight.memory.refusals.note(step, hold);
         }
     } else {
+        crate::metrics::taken(context, sight, step);
         debug!(namespace = sight.objects.key.namespace, cluster = sight.objects.key.name, "{step}");
         if let Some(note) = report::note(&sight.seen, step) {
             context.events.announce(&sight.objects.cluster, member, &step.to_string(), note);
@@ -115,8 +116,12 @@ async fn perform(context: &Context, sight: &Sight, step: &Step) -> Outcome {
 /// The leader or, if the leader is a member that we cannot ask, a voter that forwards to it.
 pub fn leader(sight: &Sight) -> Outcome<etcd::Connection> {
     let seen = &sight.seen;
-    let asked = seen.healthy_voters().max_by_key(|member| seen.is_leader(member)).ok_or(Failure::Stale)?;
-    Ok(sight.memory.prober.connection(&asked.name)?)
+    let (ours, prober) = (seen.healthy_voters().max_by_key(|member| seen.is_leader(member)), &sight.memory.prober);
+    Ok(match (ours, seen.best_foreign_voter()) {
+        (_, Some((id, true))) | (None, Some((id, _))) => prober.source.connection(id)?,
+        (Some(member), _) => prober.connection(&member.name)?,
+        (None, None) => return Err(Failure::Stale),
+    })
 }
 
 pub async fn at_leader(sight: &Sight, change: impl AsyncFnOnce(etcd::Connection) -> anyhow::Result<()>) -> Outcome {
@@ -131,7 +136,9 @@ where
 {
     let seen = &sight.seen;
     let others = seen.healthy_voters().filter(|it| !seen.is_leader(it) && seen.listed(it).map(|it| it.id) != leaving);
-    let others: Vec<_> = others.filter_map(|it| sight.memory.prober.connection(&it.name).ok()).collect();
+    let mut others: Vec<_> = others.filter_map(|it| sight.memory.prober.connection(&it.name).ok()).collect();
+    let foreign = seen.healthy_foreign_voters().filter(|it| Some(it.id) != leaving);
+    others.extend(foreign.filter_map(|it| sight.memory.prober.source.connection(it.id).ok()));
     outcome_of(sight, first_with_peers(leader(sight)?, others, change).await)
 }
 
@@ -181,7 +188,7 @@ async fn create_member(context: &Context, sight: &Sight, name: &str) -> Outcome 
         "overrides": predecessor.and_then(|it| it.overrides.as_ref()),
         "removeFirst": predecessor.is_some_and(|it| it.remove_first),
     });
-    let mut meta = crate::member::metadata(cluster, name);
+    let mut meta = crate::member::metadata(sight, name);
     meta.finalizers = Some(vec![names::FINALIZER.into()]);
     owned::create::<EtcdMember>(&context.kubernetes, cluster, &meta, json!({"spec": spec})).await
 }

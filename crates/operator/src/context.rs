@@ -51,6 +51,7 @@ pub struct Memory {
     pub chores: Chores,
     pub access: Mutex<access::Known>,
     pub keyring: Keyring,
+    pub password_secret: crate::watch::named::Followed,
     pub tally: Tally,
     /// Dropping this ends the prober's task.
     _probing: JoinSet<()>,
@@ -115,6 +116,7 @@ impl Context {
             chores: Chores::default(),
             access: Mutex::default(),
             keyring: Keyring::default(),
+            password_secret: Default::default(),
             tally: Tally::default(),
             _probing: task,
         };

@@ -29,6 +29,7 @@ mod refusals;
 mod run;
 mod secret;
 mod settings;
+mod source;
 pub mod survey;
 mod watch;
 

@@ -51,6 +51,12 @@ fn is_our_kind(owner: &OwnerReference) -> bool {
     owner.api_version.starts_with("etcd-operator.rs/")
 }
 
+/// Whether `owner` is the record of the object's cluster.
+pub fn is_its_record(meta: &ObjectMeta, owner: &OwnerReference) -> bool {
+    let cluster = meta.labels.as_ref().and_then(|labels| labels.get(names::CLUSTER_LABEL));
+    owner.kind == "ConfigMap" && cluster.is_some_and(|cluster| owner.name == names::record(cluster))
+}
+
 /// Does not block the owner's deletion: a Pod on a dead node would make that hang.
 pub fn owner<K: Resource<DynamicType = ()>>(object: &K, controller: bool) -> OwnerReference {
     OwnerReference {
@@ -102,7 +108,8 @@ pub fn member_metadata(
 
 /// The owners that `live` should have, if they are not the ones it has. Other people's stay.
 pub fn changed_owners(live: &ObjectMeta, wanted: &[OwnerReference]) -> Option<Vec<OwnerReference>> {
-    let (ours, mut others): (Vec<_>, Vec<_>) = live.owner_references.iter().flatten().cloned().partition(is_our_kind);
+    let (ours, mut others): (Vec<_>, Vec<_>) =
+        live.owner_references.iter().flatten().cloned().partition(|it| is_our_kind(it) || is_its_record(live, it));
     let same = ours.len() == wanted.len() && wanted.iter().all(|it| ours.iter().any(|has| has.uid == it.uid));
     others.extend_from_slice(wanted);
     (!same).then_some(others)

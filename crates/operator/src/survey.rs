@@ -29,6 +29,11 @@ pub use crate::{
     watch::once::plainly,
 };
 
+/// A running etcd that no EtcdCluster has joined yet.
+pub mod source {
+    pub use crate::source::{Dial, Place, inspect};
+}
+
 /// Without any of these, a member would look as if it had lost something.
 const ESSENTIAL: [&str; 5] = ["EtcdCluster", "EtcdMember", "Pod", "PersistentVolumeClaim", "ConfigMap"];
 

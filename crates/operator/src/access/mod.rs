@@ -6,6 +6,7 @@
 mod certificate;
 mod credentials;
 mod edit;
+pub mod login;
 mod random;
 pub mod signing_key;
 mod status;

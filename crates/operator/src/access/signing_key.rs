@@ -23,7 +23,7 @@ use crate::{
     watch::Caches,
 };
 
-const FIELD: &str = "signing.key";
+pub(super) const FIELD: &str = "signing.key";
 const VOLUME: &str = "token-key";
 const FOLDER: &str = "/etc/etcd/token";
 /// Go cannot read a duration of more than 292 years, and etcd would not start.
@@ -41,12 +41,21 @@ fn key(secret: &Secret) -> Option<&[u8]> {
 
 /// Tells one key from another. etcd reads its key only at start, so a new one takes new Pods.
 pub fn fingerprint(caches: &Caches, cluster: &EtcdCluster) -> Option<[u8; 8]> {
-    Sha256::digest(key(&*secret(caches, cluster)?)?).first_chunk().copied()
+    fingerprint_in(&*secret(caches, cluster)?)
+}
+
+pub(super) fn fingerprint_in(secret: &Secret) -> Option<[u8; 8]> {
+    Sha256::digest(key(secret)?).first_chunk().copied()
 }
 
 pub async fn sync(context: &Context, sight: &Sight) -> Outcome {
     let (cluster, record) = (&*sight.objects.cluster, &sight.seen.record);
     let live = secret(&context.caches, cluster);
+    // With the key, members would sign tokens whatever the source's do, and its authentication would be ours to turn off.
+    let has_source = sight.seen.is_moving_in() || (sight.seen.wish.join.is_some() && !record.is_formed());
+    if has_source && live.is_none() {
+        return Ok(());
+    }
     if !cluster.spec.auth.enabled {
         if live.is_none() {
             return Ok(());
@@ -79,6 +88,13 @@ pub fn argument(auth: &Auth) -> String {
 pub fn volume(cluster: &str) -> (Value, Value) {
     let secret = json!({"secretName": names::signing_key_secret(cluster)});
     (json!({"name": VOLUME, "secret": secret}), json!({"name": VOLUME, "mountPath": FOLDER, "readOnly": true}))
+}
+
+/// Likewise, for the key of a cluster whose source signed its tokens. The password beside it is left out.
+pub fn inherited_volume(cluster: &str) -> (Value, Value) {
+    let secret = json!({"secretName": names::login_secret(cluster), "items": [{"key": FIELD, "path": FIELD}]});
+    let name = "login-key";
+    (json!({"name": name, "secret": secret}), json!({"name": name, "mountPath": FOLDER, "readOnly": true}))
 }
 
 pub(super) fn is_mounted(pod: &Pod) -> bool {

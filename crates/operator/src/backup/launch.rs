@@ -9,7 +9,7 @@ use plan::Hold;
 use serde_json::{Value, json};
 use store::{PodNeeds, SecretVariable};
 
-use super::job::{CLIENT_VARIABLES, Order};
+use super::job::{CLIENT_VARIABLES, Order, PASSWORD_VARIABLE};
 use crate::{
     context::Context,
     kubernetes::{Failure, Outcome},
@@ -58,6 +58,7 @@ pub(super) async fn launch(
         source,
         address,
         is_https: pod_tls::serves_https(pod),
+        logs_in: sight.objects.login.has_password,
         options: snapshot.spec.options.clone(),
         schedule_uid: snapshot.labels().get(names::SCHEDULE_UID_LABEL).cloned(),
         retention,
@@ -81,6 +82,12 @@ fn job(
         // A port that asks for no certificate may have nothing but its CA there.
         let variable = |(name, key)| SecretVariable { name, secret: &secret, key, optional: key != "ca.crt" }.to_env();
         needs.env.extend(CLIENT_VARIABLES.map(variable));
+    }
+    if order.logs_in {
+        let secret = &names::login_secret(&order.cluster);
+        needs.env.push(
+            SecretVariable { name: PASSWORD_VARIABLE, secret, key: names::PASSWORD_KEY, optional: true }.to_env(),
+        );
     }
     // Without the cluster's label, which would make the Pod a member in the eyes of the Service and the budget.
     needs.labels.extend([

@@ -166,6 +166,7 @@ impl Pass<'_> {
         let ready = Verdict::new(phase == SnapshotPhase::Succeeded, said.reason, said.message);
         let conditions =
             conditions::build(&before.conditions, snapshot.metadata.generation, [(condition::READY, &ready)]);
+        let conditions = conditions::stalled::if_failed(phase == SnapshotPhase::Failed, conditions);
         let after = EtcdSnapshotStatus { phase: Some(phase), conditions, ..status };
         conditions::write(&context.kubernetes, snapshot, &before, &after).await?;
 

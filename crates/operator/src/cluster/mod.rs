@@ -5,6 +5,7 @@ mod network_policy;
 pub mod retention;
 mod services;
 mod status;
+mod way_back;
 
 use std::{sync::Arc, time::Duration};
 
@@ -13,20 +14,24 @@ use kube::runtime::controller::Action;
 use plan::Hold;
 
 use crate::{
-    access::signing_key,
+    access::{login, signing_key},
     act,
     context::Context,
     kubernetes::{Failure, Outcome, refusal},
-    look::Sight,
+    look::{Objects, Sight},
     owned, pki,
     watch::readable,
 };
 
 pub async fn reconcile(cluster: Arc<EtcdCluster>, context: Arc<Context>) -> Outcome<Action> {
-    if cluster.metadata.deletion_timestamp.is_some() {
+    let outcome = if cluster.metadata.deletion_timestamp.is_none() {
+        pass(&context, cluster.clone()).await
+    } else if retention::waits_for_etcd(&Objects::cached(&context.caches, cluster.clone())) {
+        Box::pin(way_back::pass(&context, cluster.clone())).await
+    } else {
         return retention::finalize(&context, &cluster).await.map(|()| Action::await_change());
-    }
-    match pass(&context, cluster.clone()).await {
+    };
+    match outcome {
         Err(Failure::Refused(hold)) => {
             status::write_problem(&context, &cluster, &hold).await?;
             Ok(Action::requeue(Duration::from_secs(10)))
@@ -56,6 +61,7 @@ async fn pass(context: &Arc<Context>, cluster: Arc<EtcdCluster>) -> Outcome<Acti
 
     // Check health as closely as the next step needs, and take it.
     let (sight, decision) = sight.decide(context, plan::cluster::next).await?;
+    crate::metrics::decided(context, &sight, None, &decision);
     let taken = match &decision.step {
         Some(step) => act::take(context, &sight, None, step).await,
         None => Ok(None),
@@ -78,14 +84,15 @@ async fn sync(context: &Arc<Context>, sight: &Sight) -> Outcome<(Option<Hold>, p
     if sight.objects.cluster.spec.suspend {
         return Ok((disowning, pki::sync(context, sight).await?));
     }
-    let (tls, services, budget, record, key, policy) = tokio::join!(
+    let (tls, services, budget, record, key, login, policy) = tokio::join!(
         pki::sync(context, sight),
-        services::sync(context, &sight.objects.cluster),
+        services::sync(context, sight),
         budget::sync(context, sight),
         retention::sync_record(context, sight),
         signing_key::sync(context, sight),
-        network_policy::sync(context, &sight.objects.cluster),
+        login::sync(context, sight),
+        network_policy::sync(context, sight),
     );
     let (tls, refused) = (tls?, refusal(services)?.or(refusal(budget)?).or(refusal(record)?).or(disowning));
-    Ok((refused.or(refusal(policy)?).or_else(|| tls.hold.clone()).or(refusal(key)?), tls))
+    Ok((refused.or(refusal(policy)?).or_else(|| tls.hold.clone()).or(refusal(key)?).or(refusal(login)?), tls))
 }

@@ -1,22 +1,27 @@
 //! The NetworkPolicy. It limits who reaches the members, and not whom they reach.
 
+use std::collections::BTreeSet;
+
 use api::{EtcdCluster, ExtraMetadata, names};
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 use kube::ResourceExt;
+use plan::foreign::Url;
 use serde_json::{Value, json};
 
 use crate::{
     context::Context,
     kubernetes::{Failure, Outcome, Unchanged},
+    look::Sight,
     owned,
 };
 
-pub(super) async fn sync(context: &Context, cluster: &EtcdCluster) -> Outcome {
+pub(super) async fn sync(context: &Context, sight: &Sight) -> Outcome {
+    let cluster = &*sight.objects.cluster;
     let (kubernetes, name) = (&context.kubernetes, cluster.name_any());
     let live = context.caches.policies.get(&cluster.namespace().unwrap_or_default(), &name);
     let live = live.filter(|policy| owned::is_ours(&policy.metadata, &name));
     let outcome = if cluster.spec.network_policy.enabled {
-        let wanted = spec(cluster, &context.namespace);
+        let wanted = spec(cluster, &context.namespace, sight.seen.record.moving_in.iter().flat_map(|it| &it.hosts));
         // What a selector has beyond the wanted changes whom it admits, so here more is not as good as equal.
         match live.as_deref().and_then(|live| Some((live, correction(live, &wanted)?))) {
             Some((live, spec)) => kubernetes.patch(live, None, Unchanged::Version, json!({"spec": spec})).await,
@@ -35,7 +40,26 @@ pub(super) async fn sync(context: &Context, cluster: &EtcdCluster) -> Outcome {
     if matches!(outcome, Err(Failure::Stale)) { Ok(()) } else { outcome }
 }
 
-fn spec(cluster: &EtcdCluster, operator_namespace: &str) -> Value {
+/// Whoever may be behind the peer hosts of an etcd that is being moved in. Its Pods' labels are not known.
+fn guests<'a>(hosts: impl Iterator<Item = &'a String>, namespace: &str) -> Vec<Value> {
+    let (mut namespaces, mut blocks) = (BTreeSet::new(), BTreeSet::new());
+    for url in hosts.map(|host| Url { https: false, host: host.clone(), port: names::PEER_PORT }) {
+        namespaces.extend(url.services(namespace).iter().map(|it| it.namespace.to_owned()));
+        match url.address() {
+            Some(address) => blocks.extend([format!("{address}/{}", if address.is_ipv4() { 32 } else { 128 })]),
+            None if url.services(namespace).is_empty() => blocks.extend(["0.0.0.0/0".into(), "::/0".into()]),
+            None => {}
+        }
+    }
+    let of_namespace = |name| json!({"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}}});
+    namespaces
+        .into_iter()
+        .map(of_namespace)
+        .chain(blocks.iter().map(|cidr| json!({"ipBlock": {"cidr": cidr}})))
+        .collect()
+}
+
+fn spec<'a>(cluster: &EtcdCluster, operator_namespace: &str, guest_hosts: impl Iterator<Item = &'a String>) -> Value {
     let (name, options) = (cluster.name_any(), &cluster.spec.network_policy);
     let members = json!({"matchLabels": owned::selector(&name)});
     let operator = json!({
@@ -47,6 +71,7 @@ fn spec(cluster: &EtcdCluster, operator_namespace: &str) -> Value {
         (json!([{"podSelector": members}]), &[names::CLIENT_PORT, names::PEER_PORT][..]),
         // At the peer port, the operator only reads which certificate is served.
         (json!([operator]), &[names::CLIENT_PORT, names::PEER_PORT, names::METRICS_PORT]),
+        (json!(guests(guest_hosts, &cluster.namespace().unwrap_or_default())), &[names::PEER_PORT]),
         (json!([jobs]), &[names::CLIENT_PORT]),
         (json!(options.clients), &[names::CLIENT_PORT]),
         (json!(options.monitoring), &[names::METRICS_PORT]),
@@ -90,7 +115,7 @@ mod tests {
 
     fn wanted(options: Value) -> Value {
         let spec_ = serde_json::from_value(json!({"networkPolicy": options})).unwrap();
-        spec(&EtcdCluster::new("demo", spec_), "operators")
+        spec(&EtcdCluster::new("demo", spec_), "operators", [].iter())
     }
 
     fn stored(spec: &Value) -> NetworkPolicy {
@@ -104,6 +129,19 @@ mod tests {
         let open = rules(json!({"monitoring": [{"namespaceSelector": {"matchLabels": {}, "matchExpressions": []}}]}));
         let expected = json!({"from": [{"namespaceSelector": {}}], "ports": [{"port": 2381, "protocol": "TCP"}]});
         assert_eq!(open.last(), Some(&expected));
+    }
+
+    #[test]
+    fn the_peers_of_a_source_are_admitted_by_their_namespace_or_their_address() {
+        let block = |cidr: &str| json!({"ipBlock": {"cidr": cidr}});
+        let bank = json!({"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "bank"}}});
+        for (hosts, expected) in [
+            (["old-0.peers.bank.svc.cluster.local", "old-1.peers.bank"], json!([bank])),
+            (["192.0.2.1", "2001:db8::1"], json!([block("192.0.2.1/32"), block("2001:db8::1/128")])),
+            (["a.etcd.example.com", "b.etcd.example.com"], json!([block("0.0.0.0/0"), block("::/0")])),
+        ] {
+            assert_eq!(json!(guests(hosts.map(String::from).iter(), "shop")), expected);
+        }
     }
 
     #[test]

@@ -2,7 +2,10 @@
 //! the garbage collector cannot reach them, whatever is deleted.
 
 use api::{EtcdCluster, ExtraMetadata, Medium, WhenDeleted, names};
-use k8s_openapi::{api::core::v1::Secret, apimachinery::pkg::apis::meta::v1::OwnerReference};
+use k8s_openapi::{
+    api::core::v1::{Secret, Service},
+    apimachinery::pkg::apis::meta::v1::OwnerReference,
+};
 use kube::{
     ResourceExt,
     core::{ObjectMeta, PartialObjectMeta},
@@ -12,7 +15,7 @@ use serde_json::json;
 
 use crate::{
     context::Context,
-    kubernetes::{Kubernetes, Namespaced, Outcome, Unchanged},
+    kubernetes::{Failure, Kubernetes, Namespaced, Outcome, Unchanged},
     look::{Objects, Sight},
     owned,
     watch::readable,
@@ -24,11 +27,57 @@ pub fn volume_owners(cluster: &EtcdCluster) -> Vec<OwnerReference> {
     deletes.then(|| owned::owner(cluster, false)).into_iter().collect()
 }
 
-/// The record and the certificates are kept for as long as any volume is.
+/// The record and the certificates are kept for as long as any volume is, and for as long as there is a way back.
 pub fn state_owners(cluster: &EtcdCluster, record: &Record) -> Vec<OwnerReference> {
+    if record.moving_in.is_some() {
+        return Vec::new();
+    }
     let has_volumes =
         cluster.spec.storage.medium == Medium::Pvc || record.roster.iter().any(|it| it.medium == Medium::Pvc);
     if has_volumes { volume_owners(cluster) } else { vec![owned::owner(cluster, false)] }
+}
+
+/// The owners of an EtcdMember or a Service. A deletion in the foreground waits for no finalizer, and would stop our
+/// members while the source's quorum rests on them. So during a move the record is a second owner, which stands.
+pub fn anchored(sight: &Sight, cluster: OwnerReference) -> Vec<OwnerReference> {
+    let record = sight.objects.record.as_deref().filter(|_| sight.seen.record.moving_in.is_some());
+    [cluster].into_iter().chain(record.map(|map| owned::owner(map, false))).collect()
+}
+
+/// For `--cascade=orphan`, the garbage collector strips the cluster from the owners of everything, and nothing is to go.
+fn is_orphaning(objects: &Objects) -> bool {
+    // In the foreground it strips what is anchored too, but deletes the budget.
+    let is_stripped = if objects.members.iter().any(|it| is_anchored(&it.metadata)) {
+        objects.budget.as_ref().is_some_and(|it| it.owner_references().is_empty())
+    } else {
+        !objects.members.is_empty() && objects.members.iter().all(|it| it.owner_references().is_empty())
+    };
+    is_stripped || objects.cluster.finalizers().iter().any(|it| it == "orphan")
+}
+
+/// Whether the deletion of the cluster has yet to take members out of a source's cluster.
+pub fn waits_for_etcd(objects: &Objects) -> bool {
+    let cluster = &objects.cluster;
+    let has_members_to_take_out = match objects.read_record() {
+        Ok(Some(record)) => plan::foreign::holds_deletion(&record),
+        // A namespace that is deleted takes the record and the Pods alike, and must not be held up.
+        _ => {
+            cluster.status.as_ref().is_some_and(|status| !status.foreign_members.is_empty())
+                && objects.pods.iter().any(|pod| pod.metadata.deletion_timestamp.is_none())
+        }
+    };
+    has_members_to_take_out && cluster.finalizers().iter().any(|it| it == names::FINALIZER) && !is_orphaning(objects)
+}
+
+/// Nothing is retained of a cluster that has gone back to its source, or never joined it: the source has all the data.
+fn last_state_owners(objects: &Objects, record: &Record) -> Vec<OwnerReference> {
+    let cluster = &*objects.cluster;
+    let never_joined = !record.is_formed() && plan::foreign::Terms::of(&cluster.spec).is_some();
+    if record.roster.is_empty() && (record.moving_in.is_some() || never_joined) {
+        vec![owned::owner(cluster, false)]
+    } else {
+        state_owners(cluster, record)
+    }
 }
 
 pub fn record_metadata(cluster: &EtcdCluster, record: &Record) -> ObjectMeta {
@@ -66,7 +115,7 @@ pub(super) async fn disown(context: &Context, sight: &Sight) -> Outcome {
     Ok(())
 }
 
-/// Makes the owners agree with the last word on `whenDeleted`, and lets the cluster go. It never waits for etcd.
+/// Makes the owners agree with the last word on `whenDeleted`, and lets the cluster go.
 pub(super) async fn finalize(context: &Context, cluster: &EtcdCluster) -> Outcome {
     let kubernetes = &context.kubernetes;
     if !cluster.finalizers().iter().any(|finalizer| finalizer == names::FINALIZER) {
@@ -74,13 +123,17 @@ pub(super) async fn finalize(context: &Context, cluster: &EtcdCluster) -> Outcom
     }
     let Some(objects) = Objects::live(kubernetes, &context.caches, cluster).await? else { return Ok(()) };
     let cluster = &*objects.cluster;
+    if waits_for_etcd(&objects) {
+        return Err(Failure::Stale);
+    }
+    if !is_orphaning(&objects) {
+        unanchor(kubernetes, &objects).await?;
+    }
     if readable::problem(cluster).is_none() {
         let record = objects.read_record().ok().flatten();
-        // The garbage collector strips the owner of every member for `--cascade=orphan`, and then nothing is to go.
-        let is_orphaning = cluster.finalizers().iter().any(|it| it == "orphan")
-            || (!objects.members.is_empty() && objects.members.iter().all(|it| it.owner_references().is_empty()));
-        if !is_orphaning {
-            let for_state = record.as_ref().map_or_else(|| volume_owners(cluster), |it| state_owners(cluster, it));
+        if !is_orphaning(&objects) {
+            let for_state =
+                record.as_ref().map_or_else(|| volume_owners(cluster), |it| last_state_owners(&objects, it));
             let labels = owned::selector_text(&objects.key.name);
             for secret in kubernetes.list::<Secret, PartialObjectMeta<Secret>>(&objects.key.namespace, &labels).await? {
                 // A Secret of the user's carries our labels if it began as a copy of one of ours.
@@ -103,6 +156,24 @@ pub(super) async fn finalize(context: &Context, cluster: &EtcdCluster) -> Outcom
         }
     }
     owned::set_finalizer(kubernetes, cluster, false).await
+}
+
+/// Leaves what was anchored to the garbage collector, since the record may be retained.
+async fn unanchor(kubernetes: &Kubernetes, objects: &Objects) -> Outcome {
+    let (cluster, key) = (&*objects.cluster, &objects.key);
+    let owners = [owned::owner(cluster, true)];
+    for member in objects.members.iter().filter(|it| is_anchored(&it.metadata)) {
+        set_owners(kubernetes, cluster, &**member, &owners).await?;
+    }
+    let services = kubernetes.list::<Service, Service>(&key.namespace, &owned::selector_text(&key.name)).await?;
+    for service in services.iter().filter(|it| is_anchored(&it.metadata)) {
+        set_owners(kubernetes, cluster, service, &owners).await?;
+    }
+    Ok(())
+}
+
+fn is_anchored(meta: &ObjectMeta) -> bool {
+    meta.owner_references.iter().flatten().any(|owner| owned::is_its_record(meta, owner))
 }
 
 async fn set_owners<K: Namespaced>(

@@ -39,7 +39,7 @@ pub(super) async fn write(context: &Context, sight: &Sight, hold: Option<&Hold>,
         selector: Some(owned::selector_text(&key.name)),
         endpoint: Some(format!("{scheme}://{host}:{}", names::CLIENT_PORT)),
         cluster_id: cluster_id.or_else(|| before.cluster_id.clone()),
-        leader: seen.leader().map(|leader| leader.name.clone()),
+        leader: seen.leader().map(|leader| leader.name.clone()).or_else(|| plan::foreign::report::leader(seen)),
         version: seen.record.version.as_ref().map(|version| version.to_string()),
         rolling_since: seen.record.rolling_since.map(conditions::time),
         auth_enabled,
@@ -50,7 +50,11 @@ pub(super) async fn write(context: &Context, sight: &Sight, hold: Option<&Hold>,
             revision: origin.revision,
             at: conditions::time(origin.at),
         }),
-        foreign_members: Vec::new(),
+        foreign_members: if seen.recorded {
+            plan::foreign::report::members(seen)
+        } else {
+            before.foreign_members.clone()
+        },
         heals: seen.record.heals.iter().map(heal).collect(),
         conditions: conditions::build(&before.conditions, cluster.metadata.generation, verdicts),
     };

@@ -81,7 +81,20 @@ pub fn gather(context: &Context, objects: &Objects, memory: &Memory, round: &Rou
         wish.peer_urls.tls = record.peer_tls;
     }
     let budget = objects.budget.as_deref().map(read_budget);
-    Ok(Facts { now, wish, record, members, budget, upkeep: memory.chores.facts() })
+    let mut source = round.source.clone();
+    if context.detour.is_some() {
+        let healthy = cluster.status.iter().flat_map(|status| &status.foreign_members).filter(|it| it.healthy);
+        source.vouched = healthy.filter_map(|it| it.member_id.parse().ok()).collect();
+    }
+    Ok(Facts { now, wish, record, members, budget, upkeep: memory.chores.facts(), source })
+}
+
+/// With the scheme that the spec asks for.
+pub fn peer_urls(cluster: &EtcdCluster) -> PeerUrls {
+    PeerUrls {
+        tls: cluster.spec.tls.peer.mode != TlsMode::Disabled,
+        domain: format!("{}.{}.svc", names::peer_service(&cluster.name_any()), cluster.namespace().unwrap_or_default()),
+    }
 }
 
 fn read_wish(objects: &Objects, now: Timestamp, founding_digest: String) -> Wish {
@@ -104,14 +117,14 @@ fn read_wish(objects: &Objects, now: Timestamp, founding_digest: String) -> Wish
         spreading: places::read_spreading(spec),
         suspend: spec.suspend,
         restore: spec.bootstrap.as_ref().and_then(|bootstrap| bootstrap.restore.clone()),
+        join: plan::foreign::Terms::of(spec),
+        deleting: cluster.metadata.deletion_timestamp.is_some(),
         recoveries: crate::recovery::requests(&objects.recoveries),
         brakes: Brakes { window: spec.maintenance_window.clone(), ..Brakes::default() },
-        peer_urls: PeerUrls {
-            tls: spec.tls.peer.mode != TlsMode::Disabled,
-            domain: format!("{}.{}.svc", names::peer_service(&key.name), key.namespace),
-        },
+        peer_urls: peer_urls(cluster),
         founding_digest,
         reported_cluster_id: cluster.status.as_ref().and_then(|status| status.cluster_id.as_ref()?.parse().ok()),
+        reports_foreign_members: cluster.status.as_ref().is_some_and(|status| !status.foreign_members.is_empty()),
     }
 }
 

@@ -53,19 +53,21 @@ impl Sight {
 
     fn new(context: &Context, look: Look, objects: Objects, memory: Arc<Memory>, round: &Round) -> Outcome<Self> {
         let facts = facts::gather(context, &objects, &memory, round)?;
-        let seen = Observation::new(facts, &mut memory.clocks.lock());
+        let mut seen = Observation::new(facts, &mut memory.clocks.lock());
+        context.place_in_fleet(&objects.key, &mut seen);
         memory.prober.set_pace(plan::report::pace(&seen));
         Ok(Self { look, objects, memory, seen })
     }
 
     async fn closer(self, context: &Context, look: Look) -> Outcome<Self> {
+        let is_moving_back = self.seen.is_moving_back();
         let (Self { memory, objects: earlier, .. }, began) = (self, Instant::now());
         let round =
             if look == Look::Fresh { memory.prober.probe(&earlier).await } else { memory.prober.latest().await };
         let objects =
             Objects::live(&context.kubernetes, &context.caches, &earlier.cluster).await?.ok_or(Failure::Stale)?;
-        let is_going =
-            objects.cluster.metadata.deletion_timestamp.is_some() || readable::problem(&*objects.cluster).is_some();
+        let is_going = (objects.cluster.metadata.deletion_timestamp.is_some() && !is_moving_back)
+            || readable::problem(&*objects.cluster).is_some();
         // With the same record before and after the probe, etcd's list is neither older nor newer than the roster.
         if is_going || (look == Look::Fresh && objects.record_version() != earlier.record_version()) {
             return Err(Failure::Stale);

@@ -11,7 +11,7 @@ use kube::{ResourceExt, api::DynamicObject};
 use plan::{Hold, Record};
 
 use crate::{
-    access::signing_key,
+    access::{login, signing_key},
     kubernetes::{Failure, Kubernetes, Outcome},
     owned,
     watch::{Caches, Key, readable},
@@ -29,6 +29,7 @@ pub struct Objects {
     pub recoveries: Vec<Arc<EtcdRecovery>>,
     /// The fingerprint of the key that signs login tokens.
     pub signing_key: Option<[u8; 8]>,
+    pub login: login::Held,
 }
 
 fn named<'a, K: ResourceExt>(objects: &'a [Arc<K>], name: &str) -> Option<&'a K> {
@@ -46,6 +47,7 @@ impl Objects {
             budget: caches.budgets.get(&key.namespace, &key.name),
             recoveries: caches.recoveries.of(&key),
             signing_key: signing_key::fingerprint(caches, &cluster),
+            login: login::held(caches, &cluster),
             key,
             cluster,
         }
@@ -80,6 +82,7 @@ impl Objects {
             budget: budget.map(Arc::new),
             recoveries: recoveries.map(Arc::new).collect(),
             signing_key: signing_key::fingerprint(caches, cluster),
+            login: login::held(caches, cluster),
             key,
         };
         Ok(Some(objects.only_ours()))

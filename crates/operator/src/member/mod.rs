@@ -20,17 +20,19 @@ use serde_json::json;
 
 use crate::{
     act,
+    cluster::retention,
     context::Context,
     kubernetes::{Failure, Outcome, refusal},
-    look::{self, Sight},
+    look::{self, Objects, Sight},
     owned,
     watch::{Key, readable},
 };
 
-pub fn metadata(cluster: &EtcdCluster, name: &str) -> ObjectMeta {
+pub fn metadata(sight: &Sight, name: &str) -> ObjectMeta {
+    let cluster = &*sight.objects.cluster;
     let mut owner = owned::owner(cluster, true);
     owner.block_owner_deletion = Some(true);
-    owned::member_metadata(cluster, name, &ExtraMetadata::default(), vec![owner])
+    owned::member_metadata(cluster, name, &ExtraMetadata::default(), retention::anchored(sight, owner))
 }
 
 pub async fn reconcile(member: Arc<EtcdMember>, context: Arc<Context>) -> Outcome<Action> {
@@ -64,6 +66,7 @@ pub async fn reconcile(member: Arc<EtcdMember>, context: Arc<Context>) -> Outcom
 
     // Check health as closely as the next step needs, and take it.
     let (sight, decision) = sight.decide(&context, |seen| plan::member::next(seen, &name)).await?;
+    crate::metrics::decided(&context, &sight, Some(&name), &decision);
     let taken = match &decision.step {
         Some(step) => act::take(&context, &sight, Some(&member), step).await,
         None => Ok(None),
@@ -87,6 +90,12 @@ async fn without_cluster(context: &Context, member: &EtcdMember) -> Outcome {
     if live.is_some_and(|cluster| cluster.deletion_timestamp.is_none() && is_its_own(&cluster)) {
         Err(Failure::Stale)
     } else if is_deleted {
+        // On the way back it may still need a Pod, and the cluster lets it go once it is out.
+        let cluster = context.caches.clusters.get(&key.namespace, &key.name).filter(|it| is_its_own(&it.metadata));
+        let is_needed = cluster.is_some_and(|it| retention::waits_for_etcd(&Objects::cached(&context.caches, it)));
+        if is_needed && !look::is_member_crd_going(context).await? {
+            return Ok(());
+        }
         owned::set_finalizer(&context.kubernetes, member, false).await
     } else {
         let message =
@@ -106,7 +115,7 @@ async fn sync(context: &Context, sight: &Sight, name: &str) -> Outcome {
     };
     if member.metadata.deletion_timestamp.is_none() {
         owned::set_finalizer(kubernetes, member, true).await?;
-        owned::ensure(kubernetes, cluster, Some(member), &metadata(cluster, name), json!({})).await?;
+        owned::ensure(kubernetes, cluster, Some(member), &metadata(sight, name), json!({})).await?;
         pod::sync(kubernetes, sight, member).await?;
         succession::sync(kubernetes, sight, member).await?;
     }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{pod_tls, scheduling, template::Blueprint};
-use crate::access::signing_key;
+use crate::access::{login, signing_key};
 
 const USER: i64 = 65532;
 
@@ -22,13 +22,20 @@ pub(super) fn build(blueprint: &Blueprint, tls: &Setup, name: &str, token: Optio
         security = overlay(security, json!({"runAsUser": USER, "runAsGroup": USER, "fsGroup": USER}));
     }
     let (mut volumes, mut mounts) = volumes(blueprint, tls, name);
-    if blueprint.auth().is_some() {
-        let (volume, mount) = signing_key::volume(&cluster);
+    if blueprint.token_key().is_some() {
+        let (volume, mount) = if blueprint.auth().is_some() {
+            signing_key::volume(&cluster)
+        } else {
+            signing_key::inherited_volume(&cluster)
+        };
         volumes.push(volume);
         mounts.push(mount);
     }
     volumes.extend(options.volumes.iter().map(|volume| json!(volume)));
     let mut env = environment(tls);
+    if blueprint.login.has_password {
+        env.extend(login::environment(&cluster));
+    }
     env.extend(options.env.iter().map(|variable| json!(variable)));
 
     let port = |name: &str, port: u16| json!({"name": name, "containerPort": port});
@@ -113,7 +120,7 @@ fn arguments(blueprint: &Blueprint, tls: &Setup, name: &str, token: Option<&str>
     args.extend(spec.options.snapshot_count.map(|count| format!("--snapshot-count={count}")));
     let namespace = cluster.namespace().unwrap_or_default();
     args.extend(pod_tls::arguments(tls, &cluster.name_any(), &namespace, name, blueprint.version.minor));
-    args.extend(blueprint.auth().map(signing_key::argument));
+    args.extend(blueprint.token_key().map(|_| signing_key::argument(&spec.auth)));
     let spell = |it: &String| flags::spell(it, blueprint.version.minor).unwrap_or_else(|| vec![it.clone()]);
     args.extend(spec.options.extra_args.iter().flat_map(spell));
     args

@@ -92,7 +92,8 @@ pub(super) fn arguments(setup: &Setup, cluster: &str, namespace: &str, name: &st
             "--peer-client-cert-auth".into(),
         ]);
         args.push(if door.shared {
-            format!("--peer-cert-allowed-hostname={}", names::peer_name(cluster, namespace))
+            let guests: String = setup.guests.iter().map(|host| format!(",{host}")).collect();
+            format!("--peer-cert-allowed-hostname={}{guests}", names::peer_name(cluster, namespace))
         } else {
             // The cluster's own CA proves membership. The check of a caller's address would wait on cached DNS answers.
             format!("--{}peer-skip-client-san-verification", if minor == 5 { "experimental-" } else { "" })
@@ -158,6 +159,7 @@ pub(super) mod tests {
             let door = |index| bit(index).then(|| Door { trust: trust(), shared: bit(index + 1) });
             Setup {
                 peer: door(0),
+                guests: (bit(0) && bit(1) && bit(6)).then(|| "old-0.old-peers".to_owned()).into_iter().collect(),
                 peer_https: bit(0) && bit(2),
                 client_https: bit(3),
                 client: door(4).filter(|_| bit(3)),

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::volume;
-use crate::{look::Objects, settings::Settings};
+use crate::{access::login, look::Objects, settings::Settings};
 
 pub const ANNOTATION: &str = "etcd-operator.rs/template";
 
@@ -30,6 +30,7 @@ pub struct Blueprint<'a> {
     /// In bytes: the spec's, or the PVC's if that has not grown to it.
     pub size: u64,
     pub signing_key: Option<[u8; 8]>,
+    pub login: login::Held,
 }
 
 impl<'a> Blueprint<'a> {
@@ -43,6 +44,7 @@ impl<'a> Blueprint<'a> {
             version: upgrade::target(record, &spec.version, upgrade::flags::obstacle(spec).as_deref()),
             size: objects.volume(name).and_then(volume::requested).unwrap_or(u64::MAX).min(spec.storage.size.bytes()),
             signing_key: objects.signing_key,
+            login: objects.login,
         }
     }
 
@@ -69,6 +71,11 @@ impl<'a> Blueprint<'a> {
     /// Absent while there is no signing key, since etcd would not start.
     pub fn auth(&self) -> Option<&'a Auth> {
         Some(&self.cluster.spec.auth).filter(|auth| auth.enabled && self.signing_key.is_some())
+    }
+
+    /// The key that members sign tokens with: that of `spec.auth`, or else the one that came with a move.
+    pub fn token_key(&self) -> Option<[u8; 8]> {
+        self.auth().and(self.signing_key).or(self.login.key)
     }
 
     pub fn log_level(&self) -> LogLevel {
@@ -121,8 +128,9 @@ impl<'a> Blueprint<'a> {
             "pull": (spec.image.pull_policy, self.pull_secrets()),
             "restart": self.member.and_then(|member| member.spec.restart_requested_at.as_ref()),
         });
-        if let Some(auth) = self.auth() {
-            fixed["auth"] = json!([auth, self.signing_key]);
+        if let Some(key) = self.token_key() {
+            let auth = Auth { enabled: self.auth().is_some(), ..spec.auth.clone() };
+            fixed["auth"] = json!([auth, key]);
         }
         let Resources { requests, limits } = self.resources();
         let by_value =
@@ -186,7 +194,7 @@ impl Templates {
             blueprint.medium,
             blueprint.version.clone(),
             blueprint.size,
-            blueprint.signing_key,
+            blueprint.token_key(),
         );
         let mut known = self.0.lock();
         match known.get(name) {
@@ -219,6 +227,7 @@ pub(super) mod tests {
             version,
             size: cluster.spec.storage.size.bytes(),
             signing_key: Some([0; 8]),
+            login: login::Held::default(),
         })
     }
 
@@ -264,6 +273,15 @@ pub(super) mod tests {
         };
         assert_eq!(with_key(None), with_blueprint(json!({}), |it| it.template()));
         assert_ne!(with_key(Some([1; 8])), with_key(Some([2; 8])));
+    }
+
+    #[test]
+    fn a_member_is_rolled_for_the_key_that_came_with_a_move_and_not_for_a_password() {
+        let with = |has_password, key| {
+            with_blueprint(json!({}), |it| Blueprint { login: login::Held { has_password, key }, ..*it }.template())
+        };
+        assert_eq!(with(true, None), with(false, None));
+        assert_ne!(with(true, Some([1; 8])), with(true, None));
     }
 
     #[test]

@@ -1,8 +1,8 @@
 //! Wakes the kubelets when a Secret has changed, and sees by a handshake which certificate each member presents.
 
-use std::{net::IpAddr, sync::Arc, time::Duration};
+use std::{net::IpAddr, time::Duration};
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use api::names;
 use futures::future::join_all;
 use jiff::Timestamp;
@@ -10,16 +10,10 @@ use plan::tls::{
     Port, Role, Seat,
     delivery::{self, Errand, Ids},
 };
-use rustls::{
-    ClientConfig, RootCertStore,
-    pki_types::{PrivateKeyDer, ServerName, pem::PemObject},
-};
 use serde_json::json;
-use tokio::{io::AsyncWriteExt, net::TcpStream};
-use tokio_rustls::TlsConnector;
 use tracing::debug;
 
-use super::{read, writes::Writer};
+use super::{Caller, read, writes::Writer};
 use crate::{kubernetes::Unchanged, member::pod_tls};
 
 const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(1);
@@ -58,33 +52,15 @@ async fn to_one(writer: &Writer<'_>, seat: &Seat, held: &Ids) -> Option<Timestam
     written.inspect_err(|error| debug!(seat.name, "{error}")).err().and(now.checked_add(Duration::from_secs(2)).ok())
 }
 
-/// The ID of the certificate that the port presents. The handshake is completed, or etcd would log a warning.
+/// The ID of the certificate that the port presents.
 async fn presented(writer: &Writer<'_>, address: IpAddr, port: Port) -> Result<String> {
     let identity = &writer.situation.identity;
     let (number, name) = match port {
         Port::Peer => (names::PEER_PORT, identity.peer_name()),
         Port::Client => (names::CLIENT_PORT, names::service_host(&identity.cluster, &identity.namespace)),
     };
-    let mut roots = RootCertStore::empty();
-    let trust = writer.plan.published.get(&port).into_iter().flatten();
-    roots.add_parsable_certificates(trust.filter_map(|ca| read::chain(&ca.0)).flatten());
-    let config = ClientConfig::builder_with_provider(Arc::new(read::provider()))
-        .with_safe_default_protocol_versions()?
-        .with_root_certificates(roots);
-    let config = match writer.shelf.contents.leaves.get(&port.caller()) {
-        Some(pair) => {
-            let key = PrivateKeyDer::from_pem_slice(pair.key.as_bytes()).ok();
-            let (chain, key) = read::chain(&pair.certificate).zip(key).context("reading the caller's certificate")?;
-            config.with_client_auth_cert(chain, key)?
-        }
-        None => config.with_no_client_auth(),
-    };
-    let handshake = async {
-        let socket = TcpStream::connect((address, number)).await?;
-        let mut stream = TlsConnector::from(Arc::new(config)).connect(ServerName::try_from(name)?, socket).await?;
-        let id = stream.get_ref().1.peer_certificates().map(read::id).context("it presented no certificate");
-        let _ = stream.shutdown().await;
-        id
-    };
-    tokio::time::timeout(HANDSHAKE_DEADLINE, handshake).await?
+    let trust = writer.plan.published.get(&port).map(read::bundle).unwrap_or_default();
+    let pair = writer.shelf.contents.leaves.get(&port.caller()).map(|it| (it.certificate.as_str(), it.key.as_str()));
+    tokio::time::timeout(HANDSHAKE_DEADLINE, Caller::new(&trust, pair)?.presented((address, number).into(), &name))
+        .await?
 }

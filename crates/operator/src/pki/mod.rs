@@ -10,6 +10,7 @@ mod cert_manager;
 mod certificates;
 mod client_ca;
 mod deliver;
+mod handshake;
 mod read;
 mod report;
 mod shelf;
@@ -25,6 +26,7 @@ use std::{
 };
 
 pub use client_ca::ClientCa;
+pub use handshake::{Caller, mistrust};
 use k8s_openapi::api::core::v1::Secret;
 use parking_lot::Mutex;
 use plan::{
@@ -149,6 +151,11 @@ async fn finish(writer: &Writer<'_>) -> Outcome<Report> {
     Ok(Report::new(writer, refusal(tidied)?.or(cleared), look_again_at))
 }
 
+/// Whom etcd takes the holder of the certificate in a Secret for.
+pub fn common_name(secret: &Secret) -> Option<String> {
+    Some(read::leaf(&shelf::pair_in(secret, "tls")?, &[]).ok()?.common_name)
+}
+
 fn identity(context: &Context, sight: &Sight) -> Identity {
     let (key, tls) = (&sight.objects.key, &sight.objects.cluster.spec.tls);
     Identity {
@@ -183,6 +190,7 @@ fn situation(sight: &Sight, identity: &Identity, sources: &Sources, shelf: &Shel
         formed: record.is_formed() && !record.retired,
         state: record.tls.clone(),
         peer_https: record.peer_tls,
+        guests: record.moving_in.as_ref().map(|under_way| under_way.hosts.clone()),
         peer: stock(Port::Peer, &sources.peer),
         client: stock(Port::Client, &sources.client),
         seats,

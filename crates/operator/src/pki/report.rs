@@ -38,6 +38,7 @@ impl Report {
         // A request counts as taken up once every Managed port has.
         let managed = Port::ALL.into_iter().filter(|port| now.stock(*port).source == Source::Own);
         let requests = managed.map(|port| writer.shelf.vault(port).request);
+        writer.sight.memory.tally.note_certificates(&progress.expiries);
         let expiries = progress.expiries.into_iter();
         let status = TlsStatus {
             stage: progress.stage,
@@ -45,7 +46,7 @@ impl Report {
             overlap_ends_at: plan.overlap_ends.map(conditions::time),
             rotation_requested_at: requests.min_by_key(|it| *it == now.wish.rotation_requested_at).flatten(),
             certificates: expiries
-                .map(|(name, at)| CertificateStatus { name, expires_at: conditions::time(at) })
+                .map(|(name, life)| CertificateStatus { name, expires_at: conditions::time(life.until) })
                 .collect(),
         };
         Self {

@@ -35,6 +35,9 @@ pub async fn gather(context: &Context, sight: &Sight, identity: &Identity) -> So
     sight.memory.keyring.followed.keep_only(&Vec::from_iter(tls.user_secrets()));
     let of = |port| Lookup { context, sight, identity, port }.source();
     let ((mut peer, mut pairs), (mut client, client_pairs)) = tokio::join!(of(Port::Peer), of(Port::Client));
+    if let Some(hold) = vet::beside_foreign_members(&sight.seen.record, &peer) {
+        peer = Source::Unusable(hold);
+    }
     if let Some((port, hold)) = vet::separation(sight.seen.record.tls.as_ref(), &peer, &client) {
         *if port == Port::Peer { &mut peer } else { &mut client } = Source::Unusable(hold);
     }

@@ -52,6 +52,10 @@ async fn status(connection: &Connection, metrics: SocketAddr) -> Option<Status> 
             (listed.is_some(), listed)
         }
     };
+    Some(read_status(said, in_step, listed))
+}
+
+pub fn read_status(said: etcd::Status, in_step: bool, listed: Option<Vec<etcd::Listed>>) -> Status {
     let convert = |it: etcd::Listed| Listed {
         id: MemberId(it.id),
         peer_urls: it.peer_urls,
@@ -65,7 +69,7 @@ async fn status(connection: &Connection, metrics: SocketAddr) -> Option<Status> 
     // etcd lists them in no order.
     let mut alarms: Vec<_> = alarms.collect();
     alarms.sort();
-    Some(Status {
+    Status {
         cluster_id: ClusterId(said.cluster_id),
         member_id: MemberId(said.member_id),
         leader: said.leader.map(MemberId),
@@ -80,7 +84,15 @@ async fn status(connection: &Connection, metrics: SocketAddr) -> Option<Status> 
         db_in_use: said.db_in_use,
         revision: said.revision,
         alarms,
-    })
+    }
+}
+
+/// For a learner that has refused a login: its metrics port is all that can show it to have caught up.
+pub(super) async fn ask_without_login(answer: &mut Answer, metrics: SocketAddr) {
+    if let Some(Pulse::Alive(vitals)) = &mut answer.pulse {
+        vitals.takes_no_login = true;
+        vitals.in_step = vitals.in_step || (vitals.has_leader == Some(true) && etcd::reads_linearizably(metrics).await);
+    }
 }
 
 async fn pulse(metrics: SocketAddr) -> Pulse {
@@ -94,6 +106,7 @@ async fn pulse(metrics: SocketAddr) -> Pulse {
             defragmenting: vitals.defragmenting,
             receiving_snapshot: vitals.receiving_snapshot,
             in_step: false,
+            takes_no_login: false,
         }),
     }
 }

@@ -3,6 +3,7 @@
 mod ask;
 mod findings;
 mod lines;
+mod rest;
 mod vigil;
 
 use std::{
@@ -16,6 +17,7 @@ use std::{
 };
 
 use api::names;
+pub use ask::read_status;
 use etcd::Connection;
 use findings::Findings;
 use futures::{StreamExt, future::join_all, stream::FuturesUnordered};
@@ -23,9 +25,11 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{ResourceExt, runtime::reflector::ObjectRef};
 use lines::Lines;
+pub use lines::MISSES_BEFORE_REDIAL;
 use parking_lot::Mutex;
 use plan::{
-    ANNOUNCING, Answer, Container, Entry, MemberId, Pulse, Stage, Vitals,
+    ANNOUNCING, Answer, Container, Entry, MemberId, Pulse, Stage, Status, Vitals,
+    foreign::Sounding,
     report::{Pace, two_digits},
 };
 use tokio::sync::{Notify, watch};
@@ -35,6 +39,7 @@ use crate::{
     kubernetes::Kubernetes,
     look::{self, Objects},
     member::pod_tls,
+    source::Sounder,
     watch::{Caches, Key, Waker, nodes},
 };
 
@@ -54,6 +59,7 @@ pub struct Round {
     /// Rounds overlap, and the one that began last is the latest.
     serial: u64,
     heard: BTreeMap<String, Heard>,
+    pub source: Sounding,
 }
 
 #[derive(Clone, PartialEq)]
@@ -92,19 +98,22 @@ impl Round {
 
     fn lists_as_learner(&self, id: MemberId) -> bool {
         let lists = self.heard.values().filter_map(|heard| heard.answer.as_ref()?.status.as_ref()?.listed.as_ref());
+        let lists = lists.chain(self.source.heard.iter().filter_map(|status| status.listed.as_ref()));
         lists.flatten().any(|listed| listed.id == id && listed.learner)
     }
 
     /// All but the figures that change with every write.
-    fn gist(&self) -> Vec<(&String, Heard)> {
+    fn gist(&self) -> (Vec<(&String, Heard)>, Sounding) {
+        let blur_status = |status: &mut Status| {
+            // In twentieths of the file, or in MiB: enough to notice that a compaction has freed much of it.
+            status.db_in_use = status.db_size.saturating_sub(status.db_in_use) / (status.db_size / 20).max(1 << 20);
+            (status.applied, status.revision, status.db_size) = (0, 0, two_digits(status.db_size));
+        };
+        let mut source = self.source.clone();
+        source.heard.iter_mut().for_each(blur_status);
         let blur = |mut heard: Heard| {
             if let Some(answer) = &mut heard.answer {
-                answer.status.iter_mut().for_each(|status| {
-                    // In twentieths of the file, or in MiB: enough to notice that a compaction has freed much of it.
-                    status.db_in_use =
-                        status.db_size.saturating_sub(status.db_in_use) / (status.db_size / 20).max(1 << 20);
-                    (status.applied, status.revision, status.db_size) = (0, 0, two_digits(status.db_size));
-                });
+                answer.status.iter_mut().for_each(blur_status);
                 if let Some(Pulse::Alive(vitals)) = &mut answer.pulse {
                     vitals.applied = 0;
                 }
@@ -112,7 +121,7 @@ impl Round {
             heard.findings.looked_at = None;
             heard
         };
-        self.heard.iter().map(|(name, heard)| (name, blur(heard.clone()))).collect()
+        (self.heard.iter().map(|(name, heard)| (name, blur(heard.clone()))).collect(), source)
     }
 }
 
@@ -127,6 +136,8 @@ pub struct Prober {
     rounds: AtomicU64,
     latest: watch::Sender<Option<Arc<Round>>>,
     lines: Lines,
+    pub source: Sounder,
+    rest: rest::Rest,
     /// Over the members that have been silent and are not in step again, by the run that was.
     vigils: Mutex<HashMap<(String, u32), Vigil>>,
 }
@@ -152,6 +163,8 @@ impl Prober {
             rounds: AtomicU64::new(0),
             latest: watch::Sender::new(None),
             lines: Lines::default(),
+            source: Sounder::default(),
+            rest: Default::default(),
             vigils: Mutex::default(),
         }
     }
@@ -176,7 +189,7 @@ impl Prober {
             let mut starting: FuturesUnordered<_> = due.map(Heard::until_further).collect();
             tokio::select! {
                 () = self.bell.notified() => {}
-                () = tokio::time::sleep(interval(pace)) => {}
+                () = self.pause(pace) => {}
                 Some(()) = starting.next() => {}
             }
         }
@@ -204,8 +217,13 @@ impl Prober {
 
     /// Waits for the first round, so that a new operator does not report members as silent before it has asked them.
     pub async fn latest(&self) -> Arc<Round> {
-        let mut rounds = self.latest.subscribe();
-        rounds.wait_for(Option::is_some).await.ok().and_then(|round| round.clone()).unwrap_or_default()
+        let (will_do, mut rounds) = (self.rouse(), self.latest.subscribe());
+        rounds
+            .wait_for(|round| round.as_ref().is_some_and(|it| will_do(it.serial)))
+            .await
+            .ok()
+            .and_then(|round| round.clone())
+            .unwrap_or_default()
     }
 
     /// The connection on which `member` was last asked.
@@ -223,10 +241,19 @@ impl Prober {
 
         let pods = objects.pods.iter().filter(|pod| entry(pod).is_none_or(|it| it.stage != Stage::Out));
         let heard = pods.map(|pod| async { (pod.name_any(), self.hear(objects, pod, entry(pod), &before).await) });
-        let heard = join_all(heard).await;
+        // From outside, only our own members can be reached.
+        let sound = async {
+            if self.detour.is_some() {
+                Sounding::default()
+            } else {
+                self.source.sound(&self.kubernetes, &self.caches, objects, record.as_ref()).await
+            }
+        };
+        let (heard, mut source) = tokio::join!(join_all(heard), sound);
+        source.failures.extend(self.lines.refusal(&self.key.name));
         let is_ailing = |heard: &Heard| heard.answer.as_ref().is_some_and(|answer| answer.pulse.is_some());
         self.vigils.lock().retain(|run, _| heard.iter().any(|(_, heard)| heard.run == *run && is_ailing(heard)));
-        let round = Arc::new(Round { serial, heard: heard.into_iter().collect() });
+        let round = Arc::new(Round { serial, heard: heard.into_iter().collect(), source });
 
         let mut has_changed = false;
         self.latest.send_if_modified(|latest| {

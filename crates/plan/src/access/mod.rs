@@ -4,6 +4,7 @@
 
 mod account;
 pub mod certificate;
+pub mod login;
 mod range;
 mod stance;
 mod switch;

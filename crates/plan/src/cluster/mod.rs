@@ -20,11 +20,11 @@ pub fn next(seen: &Observation) -> Decision {
     if seen.wish.suspend {
         return Decision::held(Reason::Suspended, "spec.suspend is true");
     }
-    if !seen.recorded || seen.record.retired {
-        return Decision::first([&(|| formation::begin(seen)) as &dyn Fn() -> Ruling]);
-    }
     if seen.wish.deleting {
         return move_back(seen);
+    }
+    if !seen.recorded || seen.record.retired {
+        return Decision::first([&(|| formation::begin(seen)) as &dyn Fn() -> Ruling]);
     }
     if let Some(seeding) = &seen.record.seeding {
         return seen.decide([
@@ -64,6 +64,11 @@ pub fn next(seen: &Observation) -> Decision {
 fn move_back(seen: &Observation) -> Decision {
     if !seen.is_moving_back() {
         return Decision::default();
+    }
+    if !seen.recorded {
+        let lost =
+            || Hold::new(Reason::RecordMissing, "the record is missing, and etcd gives no list to rebuild it from");
+        return Decision::of([rebuild::from_etcd(seen).map(Some).ok_or_else(lost)]);
     }
     if let Err(hold) = brakes::any(seen) {
         return Decision { step: None, hold: Some(hold) };

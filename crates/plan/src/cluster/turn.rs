@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 
 use api::{HealAction, Medium, Reason};
 
-use crate::{Growth, Hold, Member, Observation, Response, Stage, Verb, brakes, heal, placement};
+use crate::{Growth, Hold, Member, Observation, Response, Stage, Verb, brakes, placement};
 
 /// Why a member is to leave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +29,7 @@ fn own_departure(seen: &Observation, member: &Member) -> Result<Option<Departure
     if let Some(claim) = seen.record.claim(&member.name).filter(|claim| claim.verb == Verb::Remove) {
         return Ok(Some(Departure::Claimed(claim.cause)));
     }
-    let heal = heal::due(seen, member);
+    let heal = brakes::heals::due(seen, member);
     if let (Ok(Some(HealAction::Replace)), Some(fault)) = (&heal, seen.fault(member)) {
         return Ok(Some(Departure::Heal(fault.reason)));
     }

@@ -30,7 +30,8 @@ impl Terms {
             replicas: spec.replicas.try_into().unwrap_or_default(),
             quota: spec.options.quota(spec.storage.size.bytes()),
             peer_mode: spec.tls.peer.mode,
-            asks_for_certificates: spec.tls.client.port.mode != TlsMode::Disabled && spec.tls.client.require_certificate,
+            asks_for_certificates: spec.tls.client.port.mode != TlsMode::Disabled
+                && spec.tls.client.require_certificate,
             enables_auth: spec.auth.enabled,
         })
     }
@@ -40,8 +41,14 @@ impl Terms {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Inspection {
     pub access: Access,
-    /// Peer ports that cannot be reached or trusted, and names that are taken.
+    /// Peer ports that cannot be reached or trusted.
     pub findings: Vec<Hold>,
+}
+
+impl Inspection {
+    pub fn signs_tokens(&self) -> bool {
+        self.access == Access::Root { signs_tokens: true }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -81,7 +88,10 @@ pub fn obstacles(terms: &Terms, source: &Sounding) -> Vec<Hold> {
 fn of_the_spec(terms: &Terms) -> Vec<Hold> {
     let flaws = [
         (terms.replicas == 0, "spec.replicas is 0; raise it"),
-        (terms.enables_auth, "the source's authentication stays as it is until that has retired; set spec.auth.enabled only then"),
+        (
+            terms.enables_auth,
+            "the source's authentication stays as it is until that has retired; set spec.auth.enabled only then",
+        ),
     ];
     flaws.into_iter().filter(|(is, _)| *is).map(|(_, flaw)| Hold::new(Reason::SourceIncompatible, flaw)).collect()
 }
@@ -94,10 +104,7 @@ fn silence(source: &Sounding) -> Vec<Hold> {
         None if !source.heard.is_empty() => {
             vec![Hold::new(Reason::SourceUnhealthy, "it answers, but has no quorum; bring its members back")]
         }
-        None if source.failures.is_empty() => {
-            let message = "no endpoint leads to a member of it; correct spec.bootstrap.join.endpoints";
-            vec![Hold::new(Reason::SourceUnreachable, message)]
-        }
+        None if source.failures.is_empty() => vec![Hold::new(Reason::Forming, "it has yet to be asked")],
         None => source.failures.clone(),
     }
 }
@@ -120,7 +127,8 @@ fn of_the_members(source: &Sounding, membership: &Membership) -> Vec<Hold> {
         Some(format!("its member {name} {flaw}, or remove it with etcdctl member remove {id}"))
     };
     let alarm = source.heard.iter().flat_map(|status| &status.alarms).next();
-    let alarm = alarm.map(|it| format!("it has raised the alarm {}; remove the cause, then run etcdctl alarm disarm", it.kind));
+    let alarm =
+        alarm.map(|it| format!("it has raised the alarm {}; remove the cause, then run etcdctl alarm disarm", it.kind));
     let flaws = membership.listed.iter().filter_map(flaw).chain(alarm);
     flaws.map(|flaw| Hold::new(Reason::SourceUnhealthy, flaw)).collect()
 }

@@ -19,7 +19,7 @@ use api::{Join, Reason};
 pub use checks::{Access, Inspection, Terms, obstacles};
 pub(crate) use retire::{release, retire};
 use serde::{Deserialize, Serialize};
-pub use url::{ServiceName, Url};
+pub use url::{ServiceName, Url, leads};
 
 use crate::{Change, Hold, Listed, Member, MemberId, Membership, Observation, Status, Step, Verb, step::Ruling};
 
@@ -39,6 +39,9 @@ pub struct Move {
     pub hosts: BTreeSet<String>,
     /// The raft index that the source had applied when the move began.
     pub applied: u64,
+    /// A login at the source gave a JWT.
+    #[serde(default)]
+    pub signs_tokens: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,7 +62,7 @@ pub struct Sounding {
     pub heard: Vec<Status>,
     /// The names and URLs in the lists that they gave.
     pub roll: Vec<Foreign>,
-    /// Why an endpoint, or a Secret, was of no use.
+    /// Why an endpoint, or a Secret, was of no use. A refused login is told here after the move too.
     pub failures: Vec<Hold>,
     /// Present only before the move.
     pub inspection: Option<Inspection>,
@@ -102,6 +105,7 @@ impl Move {
             hosts: urls.map(|url| url.host).chain(self.hosts.iter().cloned()).collect(),
             members,
             applied: self.applied,
+            signs_tokens: self.signs_tokens,
         }
     }
 }
@@ -127,7 +131,7 @@ impl Observation {
     }
 
     /// The foreign voters that have just served a linearizable read.
-    pub(crate) fn healthy_foreign_voters(&self) -> impl Iterator<Item = &Listed> {
+    pub fn healthy_foreign_voters(&self) -> impl Iterator<Item = &Listed> {
         self.foreign_voters().filter(|it| self.is_healthy_foreign(it))
     }
 
@@ -140,8 +144,10 @@ impl Observation {
         self.ailing_since.get(&listed.id).map(|since| self.since(*since))
     }
 
+    /// One that the others follow is only out of our sight.
     pub(crate) fn is_down_foreign(&self, listed: &Listed) -> bool {
         self.ailing_for(listed) >= Some(DOWN_AFTER)
+            && self.membership.as_ref().is_some_and(|all| all.leader != listed.id)
     }
 
     /// What a foreign member is called.
@@ -189,6 +195,7 @@ pub(crate) fn begin(seen: &Observation, terms: &Terms) -> Ruling {
     }
     let Some(membership) = seen.source.membership() else { return Ok(None) };
     let applied = seen.source.heard.iter().map(|status| status.applied).min().unwrap_or(0);
+    let signs_tokens = seen.source.inspection.as_ref().is_some_and(Inspection::signs_tokens);
     Step::write(&seen.record, Change::Join, |record| {
         record.cluster_id = Some(membership.cluster_id);
         record.peer_tls = membership.listed.iter().any(Listed::is_https);
@@ -196,7 +203,7 @@ pub(crate) fn begin(seen: &Observation, terms: &Terms) -> Ruling {
         // Nothing tells whether the source was 3.5 a short while ago.
         record.old_log_until = (terms.version.minor == 6).then_some(applied);
         record.founding.iter_mut().for_each(|founding| founding.formed_at = Some(seen.now));
-        record.moving_in = Some(Move { applied, ..Move::default() }.with(seen, membership.listed.iter()));
+        record.moving_in = Some(Move { applied, signs_tokens, ..Move::default() }.with(seen, membership.listed.iter()));
     })
 }
 

@@ -38,8 +38,12 @@ pub(crate) fn silent(seen: &Observation) -> impl Iterator<Item = &str> {
     recorded.filter(|it| seen.source.status(it.id).is_none()).map(|it| it.name.as_str())
 }
 
-/// Why the membership cannot be read, where that may be for want of a way to the source.
+/// Why the membership cannot be read, where that may be for want of a login, or of a way to the source.
 pub(crate) fn outage(seen: &Observation) -> Option<Hold> {
+    let refusal = seen.source.failures.iter().find(|hold| hold.reason == Reason::LoginRefused);
+    if let Some(refusal) = refusal.filter(|_| !seen.with_data().any(|it| it.has_leader() == Some(false))) {
+        return Some(refusal.clone());
+    }
     let ours_could_tell = seen.with_data().any(|it| it.has_leader() == Some(false));
     if !seen.is_moving_in() || !seen.source.heard.is_empty() || ours_could_tell {
         return None;
@@ -78,5 +82,8 @@ pub(crate) fn work(seen: &Observation) -> Option<(Reason, String)> {
 pub(crate) fn way_back(seen: &Observation, hold: Option<&Hold>) -> String {
     let left: Vec<_> = seen.record.roster.iter().map(|entry| entry.name.as_str()).collect();
     let held = hold.map(|hold| format!("; {}", hold.message)).unwrap_or_default();
-    format!("the deletion waits for etcd, so that the source keeps its quorum: [{}] have yet to leave{held}", left.join(", "))
+    format!(
+        "the deletion waits for etcd, so that the source keeps its quorum: [{}] have yet to leave{held}",
+        left.join(", ")
+    )
 }

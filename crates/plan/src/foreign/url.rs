@@ -1,8 +1,10 @@
 //! The source's URLs, and the Services that their hosts may stand for. The operator has no cluster DNS to ask.
 
-use std::net::IpAddr;
+use std::{collections::BTreeSet, net::IpAddr};
 
-use api::names::CLIENT_PORT;
+use api::{Join, names::CLIENT_PORT};
+
+use super::Foreign;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Url {
@@ -73,10 +75,31 @@ impl Url {
             [service] => vec![name(None, service, namespace)],
             [first, second] => vec![name(Some(first), second, namespace), name(None, first, second)],
             [service, namespace, "svc", ..] => vec![name(None, service, namespace)],
-            [pod, service, namespace] | [pod, service, namespace, "svc", ..] => vec![name(Some(pod), service, namespace)],
+            [pod, service, namespace] | [pod, service, namespace, "svc", ..] => {
+                vec![name(Some(pod), service, namespace)]
+            }
             _ => Vec::new(),
         }
     }
+}
+
+/// The URLs at which the source's members may answer. A member may advertise only `localhost`, or a Service that comes
+/// to lead to our members, so the host of its peer URL is tried too.
+///
+/// Only the endpoints' schemes are followed, so that a password that is meant for TLS is never sent without.
+pub fn leads<'a>(join: &Join, members: impl Iterator<Item = &'a Foreign>) -> BTreeSet<Url> {
+    let parse = |urls: &[String]| Vec::from_iter(urls.iter().filter_map(|url| Url::parse(url)));
+    let endpoints = parse(&join.endpoints);
+    let mut leads = BTreeSet::from_iter(endpoints.clone());
+    for member in members {
+        let mut advertised = parse(&member.client_urls);
+        advertised.retain(|url| endpoints.iter().any(|endpoint| endpoint.https == url.https));
+        let models = if advertised.is_empty() { &endpoints } else { &advertised };
+        let at_peer_host = |peer: Url| models.iter().map(move |model| Url { host: peer.host.clone(), ..*model });
+        let guessed = parse(&member.peer_urls).into_iter().flat_map(at_peer_host);
+        leads.extend(guessed.chain(advertised.iter().cloned()).filter(|url| !url.is_local()));
+    }
+    leads
 }
 
 impl std::fmt::Display for Url {
@@ -107,9 +130,35 @@ mod tests {
         for (text, expected) in cases {
             let url = Url::parse(text).unwrap();
             let spell = |it: ServiceName| {
-                format!("{}{}.{}", it.hostname.map(|pod| format!("{pod}@")).unwrap_or_default(), it.service, it.namespace)
+                format!(
+                    "{}{}.{}",
+                    it.hostname.map(|pod| format!("{pod}@")).unwrap_or_default(),
+                    it.service,
+                    it.namespace
+                )
             };
             assert_eq!(url.services("shop").into_iter().map(spell).collect::<Vec<_>>().join(" "), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_member_is_looked_for_where_it_says_and_at_its_peer_host_with_no_weaker_scheme() {
+        #[rustfmt::skip]
+        let cases = [
+            ("http://old-0.peers:2379",                     "https://old:2379 https://old-0.peers:2379"),
+            ("https://localhost:4001",                      "https://old:2379 https://old-0.peers:4001"),
+            ("https://a.example.com:443,http://other:2379", "https://a.example.com:443 https://old:2379 https://old-0.peers:443"),
+        ];
+        let join = Join { endpoints: vec!["https://old".into()], ..Join::default() };
+        for (advertised, expected) in cases {
+            let member = Foreign {
+                id: crate::MemberId(1),
+                name: "old-0".into(),
+                peer_urls: vec!["http://old-0.peers:2380".into()],
+                client_urls: advertised.split(',').map(Into::into).collect(),
+            };
+            let found = Vec::from_iter(leads(&join, [&member].into_iter()).iter().map(Url::to_string));
+            assert_eq!(found.join(" "), expected, "{advertised}");
         }
     }
 

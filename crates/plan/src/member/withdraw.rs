@@ -1,6 +1,6 @@
 //! The way back: a deleted cluster's members leave the source's, one by one.
 //!
-//! The cluster planner takes these steps, since a deletion may take the EtcdMembers away at any moment.
+//! The cluster planner takes these steps, since the members of a deleted cluster take none.
 
 use api::Reason;
 
@@ -13,9 +13,7 @@ use crate::{Change, Hold, Member, Observation, Stage, Step, Verb, gate, step::Ru
 /// Claims and tickets are kept in order, and a member that votes gets its Pod back, since quorum may rest on it.
 pub(crate) fn tend(seen: &Observation) -> Ruling {
     for (member, entry) in seen.active() {
-        let may_return = entry.stage == Stage::Revoked
-            && seen.membership.is_none()
-            && member.object.as_ref().is_some_and(|object| !object.deleting);
+        let may_return = entry.stage == Stage::Revoked && seen.membership.is_none() && member.object.is_some();
         let mut step = join::revoke(seen, member, entry)?.or(disrupt::release(seen, member)?);
         if may_return {
             step = step.or(repair::correct(seen, member, entry)?).or(repair::provide(seen, member, entry)?);

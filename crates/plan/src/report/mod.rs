@@ -91,7 +91,7 @@ pub fn pace(seen: &Observation) -> Pace {
         || seen.is_moving_back()
         || foreign::report::work(seen).is_some()
     {
-        Pace::Troubled
+        if crate::brakes::heals::is_lingering(seen) { Pace::Settling } else { Pace::Troubled }
     } else if seen.record.heals.iter().any(|heal| !heal.proven)
         || members().any(|it| seen.recent_restarts(it) > 0 || crate::member::handover::may_have_stale_name(seen, it))
         || !seen.relocations.is_empty()

@@ -21,6 +21,8 @@ use tokio::signal::unix::{SignalKind, signal};
 pub(super) const CLIENT_VARIABLES: [(&str, &str); 3] =
     [("SNAPSHOT_ETCD_CA", "ca.crt"), ("SNAPSHOT_ETCD_CERTIFICATE", "tls.crt"), ("SNAPSHOT_ETCD_KEY", "tls.key")];
 
+pub(super) const PASSWORD_VARIABLE: &str = "SNAPSHOT_ETCD_PASSWORD";
+
 const TERMINATION_LOG: &str = "/dev/termination-log";
 
 #[derive(Subcommand)]
@@ -46,6 +48,9 @@ pub(super) struct Order {
     pub source: Source,
     pub address: IpAddr,
     pub is_https: bool,
+    /// The cluster has a copy of root's password.
+    #[serde(default)]
+    pub logs_in: bool,
     pub options: SnapshotOptions,
     pub schedule_uid: Option<String>,
     pub retention: Option<Retention>,

@@ -11,7 +11,7 @@ use etcd::{Connection, Credentials, SnapshotStream, Status};
 use store::{Error, Variables};
 use tokio::runtime::Runtime;
 
-use super::{CLIENT_VARIABLES, Order, Stop};
+use super::{CLIENT_VARIABLES, Order, PASSWORD_VARIABLE, Stop};
 
 /// A NetworkPolicy admits a new Pod only after a moment, and an election may be on.
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -53,6 +53,8 @@ async fn ask(order: &Order, variables: &Variables) -> anyhow::Result<(SnapshotSt
     let server_name = names::service_host(&order.cluster, &order.namespace);
     let credentials = order.is_https.then_some(Credentials { ca, certificate, key, server_name });
     let etcd = Connection::open((order.address, names::CLIENT_PORT).into(), credentials.as_ref()).await?;
+    // Not from `variables`, which trims.
+    let etcd = etcd.with_password(std::env::var(PASSWORD_VARIABLE).ok().as_deref());
     if order.source.needs_quorum {
         // After this linearizable read, the member holds every write that was acknowledged before it.
         etcd.members().await?;
