@@ -67,11 +67,12 @@ pub async fn run(ctx: Ctx) -> Result<()> {
 pub async fn of_tls(ctx: &Ctx, shell: &Shell) -> Result<()> {
     let of_another_ca = r#"key='-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'
         openssl req -x509 $key -days 2 -subj /CN=other-ca -keyout other-ca.key -out other-ca.crt
-        openssl x509 -in move-peer.crt -CA other-ca.crt -CAkey other-ca.key -days 2 -clrext -out other.crt -extfile <(
-          echo extendedKeyUsage=serverAuth,clientAuth
-          echo "subjectAltName=DNS:*.demo-peers.$NAMESPACE.svc,DNS:*.demo-peers.$NAMESPACE.svc.$DOMAIN")
+        peers="*.demo-peers.$NAMESPACE.svc"
+        openssl req -new $key -subj /CN=peer -keyout other.key -addext extendedKeyUsage=serverAuth,clientAuth \
+          -addext "subjectAltName=DNS:$peers,DNS:$peers.$DOMAIN" |
+          openssl x509 -req -copy_extensions copy -CA other-ca.crt -CAkey other-ca.key -days 2 -out other.crt
         kubectl create secret generic other --from-file=ca.crt=other-ca.crt --from-file=tls.crt=other.crt \
-          --from-file=tls.key=move-peer.key"#;
+          --from-file=tls.key=other.key"#;
     shell.script(of_another_ca).await?;
     let laptop = Laptop::new(ctx).await?;
     let cases = [
