@@ -31,7 +31,10 @@ pub use crate::{
 
 /// A running etcd that no EtcdCluster has joined yet.
 pub mod source {
-    pub use crate::source::{Dial, Place, inspect};
+    pub use crate::{
+        pki::certificate_flaws,
+        source::{Dial, Place, inspect},
+    };
 }
 
 /// Without any of these, a member would look as if it had lost something.

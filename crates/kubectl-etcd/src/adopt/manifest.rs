@@ -101,8 +101,12 @@ fn client_tls(args: &Args, source: &Source, members: &[Member]) -> Value {
 
 /// The names that the members' certificate needs for the sake of the source's clients.
 pub fn old_names(source: &Source, members: &[Member]) -> Vec<String> {
-    let mut urls = members.iter().flat_map(|it| it.peer_urls.iter().chain(&it.client_urls));
-    source.service_names(urls.find_map(|url| domain_of(url)))
+    source.service_names(domain(members))
+}
+
+/// Kubernetes' DNS domain, if a member's URL shows it.
+pub fn domain(members: &[Member]) -> Option<&str> {
+    members.iter().flat_map(|it| it.peer_urls.iter().chain(&it.client_urls)).find_map(|url| domain_of(url))
 }
 
 fn quota(source: &Source, members: &[Member]) -> u64 {

@@ -15,10 +15,11 @@ use std::{
 
 use admission::Verdict;
 use anyhow::{Context, Result};
-use api::{EtcdCluster, Reason, Version, names};
+use api::{EtcdCluster, Version, names};
 use futures::FutureExt;
+use k8s_openapi::api::core::v1::Secret;
 use kube::Api;
-use operator::survey::source::{Dial, Place, inspect};
+use operator::survey::source::{Dial, Place, certificate_flaws, inspect};
 use plan::{
     Hold,
     foreign::{self, Sounding, Terms, Url},
@@ -209,15 +210,20 @@ async fn examine(session: &Session, args: &Args, source: &Source) -> Result<Adop
     if let Some(missing) = advice::missing_credentials(args, source) {
         return Ok(Adoption::of(args, source, Vec::new(), vec![missing]));
     }
-    let draft = read(&manifest::build(args, source, &[]))?;
-    let mut sounding = inspect(&session.client, &draft, through_the_api_server(session)).await?;
-    let cluster = read(&manifest::build(args, source, &members(&sounding)))?;
-    // The members' URLs tell which names the certificates need.
-    if cluster.spec.tls != draft.spec.tls {
-        sounding = inspect(&session.client, &cluster, through_the_api_server(session)).await?;
+    let (mut sounding, mut obstacles) = (Sounding::default(), Vec::new());
+    // From afar, a handshake can use up its deadline. So only what a second look finds too is an obstacle.
+    for _ in 0..2 {
+        let asked = read(&manifest::build(args, source, &members(&sounding)))?;
+        sounding = inspect(&session.client, &asked, through_the_api_server(session)).await?;
+        let spec = read(&manifest::build(args, source, &members(&sounding)))?.spec;
+        obstacles = foreign::obstacles(&Terms::of(&spec).context("the manifest names no source")?, &sounding);
+        if obstacles.is_empty() {
+            break;
+        }
     }
-    let terms = Terms::of(&cluster.spec).context("the manifest names no source")?;
-    let mut adoption = Adoption::of(args, source, members(&sounding), foreign::obstacles(&terms, &sounding));
+    let members = members(&sounding);
+    obstacles.extend(of_the_certificates(session, &read(&manifest::build(args, source, &members))?, &members).await?);
+    let mut adoption = Adoption::of(args, source, members, obstacles);
     adoption.cluster_id = sounding.heard.first().map(|status| status.cluster_id.to_string());
     if let Some(manifest) = &adoption.manifest {
         match admission::ask(session, &read(manifest)?).await? {
@@ -229,12 +235,17 @@ async fn examine(session: &Session, args: &Args, source: &Source) -> Result<Adop
     Ok(adoption)
 }
 
+async fn of_the_certificates(session: &Session, cluster: &EtcdCluster, members: &[Member]) -> Result<Vec<Hold>> {
+    let mut secrets = Vec::new();
+    for name in cluster.spec.tls.user_secrets() {
+        secrets.extend(call(&format!("reading Secret {name}"), session.api::<Secret>().get_opt(name)).await?);
+    }
+    Ok(certificate_flaws(cluster, manifest::domain(members), &secrets))
+}
+
 impl Adoption {
     fn of(args: &Args, source: &Source, members: Vec<Member>, mut obstacles: Vec<Hold>) -> Self {
-        // Ours are the more exact, since we may list what the operator cannot.
-        let own = advice::obstacles(args, source, &members);
-        obstacles.retain(|hold| hold.reason != Reason::NameTaken || own.iter().all(|it| it.reason != hold.reason));
-        obstacles.extend(own);
+        obstacles.extend(advice::obstacles(args, source, &members));
         Self {
             namespace: source.namespace.clone(),
             cluster: args.cluster.clone(),

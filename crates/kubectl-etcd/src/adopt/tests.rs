@@ -1,3 +1,4 @@
+use api::Reason;
 use clap::Parser;
 use serde_json::{from_value, json};
 

@@ -11,6 +11,7 @@ mod certificates;
 mod client_ca;
 mod deliver;
 mod handshake;
+mod preview;
 mod read;
 mod report;
 mod shelf;
@@ -33,6 +34,7 @@ use plan::{
     Note, PeerUrls,
     tls::{self, Identity, Port, Seat, Situation, Trust},
 };
+pub use preview::certificate_flaws;
 pub use read::bundle;
 pub use report::Report;
 use shelf::Shelf;

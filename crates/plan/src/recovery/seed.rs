@@ -274,6 +274,21 @@ impl Attempt<'_> {
         })
     }
 
+    /// Present if the restored data does not let the operator in.
+    fn refusal(&self) -> Option<Hold> {
+        let refusal = self.seen.source.failures.iter().find(|hold| hold.reason == Reason::LoginRefused)?;
+        let fix = match &self.seeding.source {
+            Source::Snapshot(restore) => match &restore.password_secret {
+                Some(it) => format!("put root's password of that time under the key {} of Secret {}", it.key, it.name),
+                None => "name root's password of that time in the restore's passwordSecret, or give the client certificate the common name root".into(),
+            },
+            Source::Running { .. } | Source::Volume { .. } => refusal.message.clone(),
+        };
+        let message =
+            format!("{} runs on the restored data, which does not take the operator for root; {fix}", self.seed.name);
+        (self.seeding.restored.is_some() && self.seed.answers()).then(|| Hold::new(Reason::LoginRefused, message))
+    }
+
     /// What the seed is waiting for, with the worst news first.
     fn waiting(&self) -> Hold {
         let (name, source) = (&self.seed.name, &self.seeding.source);
@@ -283,6 +298,8 @@ impl Attempt<'_> {
             Hold::new(*reason, format!("cannot restore {source}: {why}"))
         } else if let Some(Setback { member, why, .. }) = &self.seeding.setback {
             Hold::new(Reason::RestoreFailed, format!("restoring {source} is tried again, as {member} failed: {why}"))
+        } else if let Some(refusal) = self.refusal() {
+            refusal
         } else if self.seen.has_fault(self.seed, Reason::EtcdUnreachable) {
             let message = format!(
                 "{name} runs on the restored data, and gives the operator no answer. If that data has authentication on, the client certificate's common name must be root"

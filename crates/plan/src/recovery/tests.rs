@@ -2,7 +2,7 @@ use api::{Medium, Reason, RecoveryPhase, Restore, Span};
 
 use super::*;
 use crate::{
-    Stage,
+    Hold, Pulse, Stage, Vitals,
     fixture::{Cluster, name, unformed, voters},
     last_words::Words,
     report,
@@ -269,6 +269,14 @@ fn a_restore_founds_on_one_seed_which_leaves_no_pod_that_could_restore_again() {
         assert_eq!(seen.record.origin.as_ref().unwrap().source, "EtcdSnapshot nightly");
         assert!(seen.members.iter().flat_map(|member| &member.pod).all(|pod| pod.restoring.is_none()), "{medium:?}");
     }
+}
+
+#[test]
+fn a_seed_that_refuses_the_password_is_kept_until_that_is_corrected() {
+    let started = from_snapshot(Medium::Pvc).restored(0).until("demo-0 takes over");
+    let mut locked = started.pulsing(0, Pulse::Alive(Vitals { has_leader: Some(true), ..Vitals::default() }));
+    locked.facts.source.failures.push(Hold::new(Reason::LoginRefused, "wrong password"));
+    assert_eq!(locked.after(86_400).cluster_says(), "wait: LoginRefused");
 }
 
 #[test]

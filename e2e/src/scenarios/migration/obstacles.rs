@@ -78,6 +78,7 @@ pub async fn of_tls(ctx: &Ctx, shell: &Shell) -> Result<()> {
     let cases = [
         ("", Reason::SourceUnreachable),
         (" --tls-secret move-client --peer-secret move-peer", Reason::CertificateInvalid),
+        (" --tls-secret move-client --server-secret move-peer --peer-secret move-peer", Reason::CertificateInvalid),
         (" --tls-secret move-client --server-secret move-server", Reason::PeerTrustMissing),
         (" --tls-secret move-client --server-secret move-server --peer-secret other", Reason::PeerTrustMissing),
     ];
