@@ -2,7 +2,7 @@ use api::{Reason, TlsMode};
 
 use super::{Access, Sounding, Terms, obstacles};
 use crate::{
-    ClusterId, Listed, MemberId,
+    ClusterId, Hold, Listed, MemberId,
     fixture::source::source,
     maintenance::{Alarm, AlarmKind},
 };
@@ -69,7 +69,8 @@ fn a_sound_source_has_no_obstacle() {
 fn each_flaw_is_told_alone_with_its_fix() {
     #[rustfmt::skip]
     let hiding_the_rest: [Flaw; 4] = [
-        ("no answer",     |_, it| it.heard.clear(), Reason::SourceUnreachable, "spec.bootstrap.join.endpoints"),
+        ("no answer",     |_, it| (it.heard, it.failures) = (Vec::new(), vec![Hold::new(Reason::SourceUnreachable, "refused")]),
+            Reason::SourceUnreachable, "refused"),
         ("no quorum",     |_, it| it.heard.iter_mut().for_each(|it| it.in_step = false), Reason::SourceUnhealthy, "no quorum"),
         ("two clusters",  |_, it| it.heard[1].cluster_id = ClusterId(7), Reason::SourceIncompatible, "two clusters"),
         ("not inspected", |_, it| it.inspection = None, Reason::Forming, "inspected"),

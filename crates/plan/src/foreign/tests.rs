@@ -39,7 +39,7 @@ fn our_members_join_a_healthy_source_as_learners_and_never_found_a_cluster() {
         ("three",                 source(3),              JOINS),
         ("five",                  source(5),              JOINS),
         ("one is dead",           source(3).old(1, Dead), "wait: SourceUnhealthy"),
-        ("none answers",          source(1).old(0, Dead), "wait: SourceUnreachable"),
+        ("none has answered",     source(1).old(0, Dead), "wait: Forming"),
         ("one dies after the checks", joined().old(1, Dead).after(3600), "wait: VoterUnhealthy"),
         ("it is deleted at once", source(3).going_back(), "rest"),
     ]);
