@@ -18,7 +18,7 @@ test *ARGS:
 test-all:
     e2e/test --all
 
-# Formatting and lints, for Rust, shell and Go
+# Formatting and lints: Rust, shell, Go, the chart, the alerts, the workflow and licences
 lint:
     .ci/run lint
 
@@ -26,13 +26,21 @@ lint:
 crds:
     cargo run -p etcd-operator -- crds --out deploy/crds
 
+# Upgrade the operator from a git revision to the working tree, under writes
+upgrade-from REVISION:
+    E2E_UPGRADE_FROM="$1" e2e/test operator-upgrade
+
+# Install both binaries from a path and from a git URL, and run them with no checkout
+test-install *ARGS:
+    e2e/cargo-install "$@"
+
 # Random faults under concurrent clients
 chaos DURATION="1h":
     cargo build --workspace --locked
     cargo build --release --locked -p etcd-operator
     e2e/lab/with-operator.sh {{ target }}/release/etcd-operator {{ target }}/debug/e2e chaos --for "$1"
 
-# Time healing against a scripted floor
+# Benchmarks: `table` (the default), `fleet`, `all` or one part; `--help` lists them
 bench *ARGS:
     cargo build --workspace --locked
     cargo build --release --locked -p etcd-operator
