@@ -10,7 +10,7 @@ use std::time::Duration;
 use api::{Medium, Reason};
 
 use crate::{
-    Container, Hold, Listed, Member, MemberId, Observation, Stage, Verb, budget, maintenance::hashes, majority,
+    Claim, Container, Hold, Listed, Member, MemberId, Observation, Stage, Verb, budget, maintenance::hashes, majority,
     upgrade::protocol,
 };
 
@@ -87,7 +87,11 @@ fn count(seen: &Observation, target: &str) -> Result<Count, Hold> {
     if !seen.record.is_formed() || healthy < majority(voters) {
         return Err(Hold::new(Reason::QuorumLost, "no majority of the voters is healthy"));
     }
-    Ok(Count { voters, healthy, others: healthy - seen.healthy_voters().filter(|member| member.name == target).count() })
+    Ok(Count {
+        voters,
+        healthy,
+        others: healthy - seen.healthy_voters().filter(|member| member.name == target).count(),
+    })
 }
 
 fn needs_majority(healthy: usize, voters: usize) -> Result<(), Hold> {
@@ -116,12 +120,17 @@ pub(crate) fn may_pass(seen: &Observation, target: &Member) -> bool {
     seen.is_down(target) || (seen.membership.is_some() && !seen.is_voter(target))
 }
 
+/// The claim on a foreign member goes by its ID.
+fn comes_first(seen: &Observation, claim: &Claim) -> Hold {
+    let foreign = seen.foreign_members().find(|it| it.id.to_string() == claim.member);
+    let name = foreign.map_or_else(|| claim.member.clone(), |it| seen.foreign_name(it.id));
+    Hold::new(Reason::AwaitingTurn, format!("the step on {name} comes first"))
+}
+
 /// One disruption at a time. A step writes its claim and then looks again, so of two steps at least one sees the other.
 fn needs_turn(seen: &Observation, target: &Member) -> Result<(), Hold> {
     match seen.record.claims.iter().find(|claim| claim.member != target.name) {
-        Some(claim) if !may_pass(seen, target) => {
-            Err(Hold::new(Reason::AwaitingTurn, format!("the step on {} comes first", claim.member)))
-        }
+        Some(claim) if !may_pass(seen, target) => Err(comes_first(seen, claim)),
         _ => Ok(()),
     }
 }
@@ -211,7 +220,7 @@ pub fn may_retire(seen: &Observation, target: &Listed) -> Result<Permit<Remove>,
     if !target.learner {
         if !seen.is_down_foreign(target) {
             if let Some(claim) = seen.record.claims.iter().find(|claim| claim.member != member) {
-                return Err(Hold::new(Reason::AwaitingTurn, format!("the step on {} comes first", claim.member)));
+                return Err(comes_first(seen, claim));
             }
             if seen.healthy_voters().count() < seen.wish.replicas.max(1) {
                 return Err(Hold::new(Reason::AwaitingSuccessor, "our members have to vote first"));
@@ -338,7 +347,7 @@ pub fn may_lead(seen: &Observation, target: &Member) -> Result<MemberId, Hold> {
     count(seen, &target.name)?;
     needs_healthy_voter(seen, target)?;
     if let Some(claim) = seen.record.claims.first() {
-        return Err(Hold::new(Reason::AwaitingTurn, format!("the step on {} comes first", claim.member)));
+        return Err(comes_first(seen, claim));
     }
     seen.listed(target).map(|it| it.id).ok_or_else(|| Hold::new(Reason::RemovedFromEtcd, "etcd does not list it"))
 }

@@ -180,6 +180,10 @@ impl Sounder {
         let directory = errand.directory();
         let (keys, places) = tokio::join!(Keys::read(errand), directory.find(urls));
         let keys = match (keys, earlier) {
+            // The Secret may be deleted along with the EtcdCluster, and the way back needs it.
+            (Ok(keys), Some(earlier)) if keys.tls.is_err() && earlier.keys.tls.is_ok() && errand.joined.is_some() => {
+                Arc::new(Keys { tls: earlier.keys.tls.clone(), ..keys })
+            }
             (Ok(keys), _) => Arc::new(keys),
             (Err(_), Some(earlier)) => earlier.keys.clone(),
             (Err(failure), None) => Arc::new(Keys::unread(&failure)),

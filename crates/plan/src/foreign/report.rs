@@ -40,23 +40,31 @@ pub(crate) fn silent(seen: &Observation) -> impl Iterator<Item = &str> {
 
 /// Why the membership cannot be read, where that may be for want of a login, or of a way to the source.
 pub(crate) fn outage(seen: &Observation) -> Option<Hold> {
-    let refusal = seen.source.failures.iter().find(|hold| hold.reason == Reason::LoginRefused);
-    if let Some(refusal) = refusal.filter(|_| !seen.with_data().any(|it| it.has_leader() == Some(false))) {
-        return Some(refusal.clone());
-    }
     let ours_could_tell = seen.with_data().any(|it| it.has_leader() == Some(false));
-    if !seen.is_moving_in() || !seen.source.heard.is_empty() || ours_could_tell {
-        return None;
-    }
+    refusal(seen).or_else(|| silence(seen)).filter(|_| !ours_could_tell)
+}
+
+fn refusal(seen: &Observation) -> Option<Hold> {
+    seen.source.failures.iter().find(|hold| hold.reason == Reason::LoginRefused).cloned()
+}
+
+/// Why no foreign member answers, if none does.
+fn silence(seen: &Observation) -> Option<Hold> {
     let unexplained = || Hold::new(Reason::SourceUnreachable, "no member of the source answers as itself");
-    Some(seen.source.failures.first().cloned().unwrap_or_else(unexplained))
+    (seen.is_moving_in() && seen.source.heard.is_empty())
+        .then(|| seen.source.failures.first().cloned().unwrap_or_else(unexplained))
 }
 
 pub(crate) fn trouble(seen: &Observation) -> Option<(Reason, String)> {
+    let said = |hold: Hold| (hold.reason, hold.message);
+    // etcd has quorum, so it has voters that are well and that the operator cannot ask.
+    if seen.is_moving_in() && seen.membership.is_some() && !seen.has_healthy_majority() {
+        return refusal(seen).or_else(|| silence(seen).filter(|_| !seen.source.failures.is_empty())).map(said);
+    }
     let ailing = seen.foreign_members().filter(|it| seen.ailing_for(it) >= Some(DOUBT));
     let listed = ailing.min_by_key(|it| it.learner)?;
-    if let Some(refusal) = seen.source.failures.iter().find(|hold| hold.reason == Reason::LoginRefused) {
-        return Some((refusal.reason, refusal.message.clone()));
+    if let Some(refusal) = refusal(seen) {
+        return Some(said(refusal));
     }
     let (name, id) = (seen.foreign_name(listed.id), listed.id);
     let fix = if retire::is_asked(seen) {
@@ -65,7 +73,12 @@ pub(crate) fn trouble(seen: &Observation) -> Option<(Reason, String)> {
         format!("bring it back, run etcdctl member remove {id}, or set spec.bootstrap.join.retireSource")
     };
     let state = if listed.learner { "is a learner" } else { "is not healthy" };
-    Some((Reason::SourceUnhealthy, format!("the source's member {name} {state}, and no member joins meanwhile; {fix}")))
+    let cause = seen.source.failures.first().filter(|_| seen.source.heard.is_empty());
+    let cause = cause.map(|hold| format!(". Also: {}", hold.message)).unwrap_or_default();
+    Some((
+        Reason::SourceUnhealthy,
+        format!("the source's member {name} {state}, and no member joins meanwhile; {fix}{cause}"),
+    ))
 }
 
 /// What is left to do. Our members and the source's side by side are a cluster that matches its spec.
