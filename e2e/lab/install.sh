@@ -78,6 +78,12 @@ fetch_debian() {
   "$LAB_DIR/pack.sh" "$IMAGES" lab.test/busybox:1 "" bin/busybox applets
 }
 
+fetch_promtool() {
+  unpack_debs "$@"
+  install -D root/usr/bin/promtool bin/promtool
+  rm -r root
+}
+
 fetch_iptables() {
   unpack_debs "$@"
   wrap ipset ipset
@@ -113,7 +119,9 @@ install_tool() {
     helm) conda helm kubernetes-helm=4.2.0; expose helm ;;
     actionlint) conda actionlint actionlint=1.7.12; expose actionlint ;;
     cargo-deny) conda cargo-deny cargo-deny=0.19.0; expose cargo-deny ;;
-    prometheus) conda prometheus prometheus=2.34.0; expose prometheus promtool ;;
+    prometheus) conda prometheus prometheus=2.34.0; expose prometheus; install_tool promtool ;;
+    # conda-forge's Prometheus comes without promtool, and Debian's cannot discover Pods.
+    promtool) provide promtool 2.42.0 fetch_promtool 'prometheus=2.42.0*'; expose promtool ;;
     backup) conda backup seaweedfs=4.18 age=1.3.1 zstd=1.5.7 ;;
     kubernetes)
       conda kubernetes kubernetes-{client,node,server}=1.34.3

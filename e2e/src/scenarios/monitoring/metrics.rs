@@ -1,7 +1,8 @@
 //! One cluster's life as Prometheus sees it: formed, backed up, healed, a voter short, and deleted.
 
 use anyhow::{Context, Result, ensure};
-use api::{EtcdCluster, EtcdSnapshotSchedule, Reason, condition::WAITING};
+use api::{EtcdCluster, EtcdSnapshot, EtcdSnapshotSchedule, Reason, condition::WAITING};
+use kube::ResourceExt;
 use serde_json::json;
 
 use super::{
@@ -12,7 +13,7 @@ use crate::{
     faults::Damage,
     harness::{self, Cluster, Ctx, OPERATOR, eventually, kubectl},
     scenarios::{
-        backup::snapshots::claim,
+        backup::snapshots::{claim, stored},
         support::{request, target},
     },
 };
@@ -79,7 +80,12 @@ async fn backed_up(cluster: &Cluster, prometheus: &Prometheus) -> Result<()> {
     })
     .await?;
     let due = series(cluster, "etcd_operator_schedule_due_timestamp_seconds", "");
-    prometheus.shows(&format!("month({due}) * 100 + day_of_month({due})"), 229.0).await
+    prometheus.shows(&format!("month({due}) * 100 + day_of_month({due})"), 229.0).await?;
+    // One that the next fault broke off would leave the schedule failing.
+    for snapshot in ctx.list::<EtcdSnapshot>("").await? {
+        stored(ctx, &snapshot.name_any()).await?;
+    }
+    Ok(())
 }
 
 /// Waits until a total, to which other scenarios add too, has risen above `before`.

@@ -14,7 +14,7 @@ pub struct Prometheus {
 
 /// `prometheus` or `promtool`.
 pub fn tool(ctx: &Ctx, program: &str) -> Result<String> {
-    Ok(ctx.lab()?.tool("prometheus")?.join("bin").join(program).display().to_string())
+    Ok(ctx.lab()?.tool(program)?.join("bin").join(program).display().to_string())
 }
 
 /// Runs `work` while the operator, and the members in the scenario's namespace, are scraped.
