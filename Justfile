@@ -40,11 +40,11 @@ chaos DURATION="1h":
     cargo build --release --locked -p etcd-operator
     e2e/lab/with-operator.sh {{ target }}/release/etcd-operator {{ target }}/debug/e2e chaos --for "$1"
 
-# Benchmarks: `table` (the default), `fleet`, `all` or one part; `--help` lists them
+# Time the operator against a scripted floor, or measure a fleet
 bench *ARGS:
-    cargo build --workspace --locked
     cargo build --release --locked -p etcd-operator
-    e2e/lab/with-operator.sh {{ target }}/release/etcd-operator {{ target }}/debug/e2e bench "$@"
+    cargo build --release --locked -p e2e
+    e2e/lab/with-operator.sh {{ target }}/release/etcd-operator {{ target }}/release/e2e bench "$@"
 
 # A million simulated schedules
 simulate:
