@@ -2,7 +2,7 @@ use api::{Medium, Reason, RecoveryPhase, Restore, Span};
 
 use super::*;
 use crate::{
-    Hold, Pulse, Stage, Vitals,
+    Answer, Hold, Pulse, Stage, Vitals,
     fixture::{Cluster, name, unformed, voters},
     last_words::Words,
     report,
@@ -272,11 +272,12 @@ fn a_restore_founds_on_one_seed_which_leaves_no_pod_that_could_restore_again() {
 }
 
 #[test]
-fn a_seed_that_refuses_the_password_is_kept_until_that_is_corrected() {
+fn a_seed_that_refuses_the_password_says_so() {
     let started = from_snapshot(Medium::Pvc).restored(0).until("demo-0 takes over");
-    let mut locked = started.pulsing(0, Pulse::Alive(Vitals { has_leader: Some(true), ..Vitals::default() }));
+    let pulse = Some(Pulse::Alive(Vitals { has_leader: Some(true), ..Vitals::default() }));
+    let mut locked = started.member(0, |seed| seed.answer = Some(Answer { status: None, pulse }));
     locked.facts.source.failures.push(Hold::new(Reason::LoginRefused, "wrong password"));
-    assert_eq!(locked.after(86_400).cluster_says(), "wait: LoginRefused");
+    assert_eq!(locked.cluster_says(), "wait: LoginRefused");
 }
 
 #[test]
