@@ -36,7 +36,7 @@ spec:
           image: etcd-operator:dev
           env:
             - name: POD_NAME
-              valueFrom: {fieldRef: {fieldPath: metadata.name}}
+              valueFrom: {fieldRef: {apiVersion: v1, fieldPath: metadata.name}}
           ports:
             - {name: health, containerPort: 8081}
           livenessProbe:

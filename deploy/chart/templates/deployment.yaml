@@ -58,7 +58,7 @@ spec:
           {{- end }}
           env:
             - name: POD_NAME
-              valueFrom: {fieldRef: {fieldPath: metadata.name}}
+              valueFrom: {fieldRef: {apiVersion: v1, fieldPath: metadata.name}}
             {{- range $setting, $value := $settings }}
             {{- if $value }}
             - {name: ETCD_OPERATOR_{{ $setting }}, value: {{ quote $value }}}
