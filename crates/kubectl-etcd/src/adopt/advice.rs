@@ -120,6 +120,14 @@ pub fn warnings(args: &Args, source: &Source) -> Vec<String> {
             "the source's Pods have a preStop hook, which may change etcd's membership ({GUIDE}#the-bitnami-chart)"
         ));
     }
+    // On plain ports, a password that is needed and missing is an obstacle.
+    let has_password = args.password_secret.is_some() || settings.root_password().is_some();
+    if settings.flag("auth-token").is_some_and(|it| it.starts_with("jwt")) && args.tls_secret.is_some() && !has_password
+    {
+        found.push(format!(
+            "the source signs its tokens: if it has authentication on, pass --password-secret, so that the members do too ({GUIDE}#a-source-with-tls)"
+        ));
+    }
     if let Some(target) = source.stray_target_port() {
         found.push(format!(
             "the Service's targetPort is {target}, which the members lack: make it 2379 when you switch the clients ({GUIDE}#switch-the-clients)"

@@ -131,9 +131,12 @@ fn an_obstacle_leaves_no_manifest() {
 fn what_could_undo_the_move_is_warned_of_with_a_part_of_the_guide() {
     let managed = |by: &str| chart(|pod| pod["metadata"]["labels"][names::MANAGED_BY_LABEL] = json!(by));
     let hooked = chart(|pod| pod["spec"]["containers"][0]["lifecycle"] = json!({"preStop": {}}));
+    let signing =
+        chart(|pod| pod["spec"]["containers"][0]["env"] = json!([{"name": "ETCD_AUTH_TOKEN", "value": "jwt,ttl=1m"}]));
     let mut strayed = chart(|_| {});
     strayed.service = from_value(json!({"spec": {"ports": [{"port": 2379, "targetPort": "etcd-client"}]}})).unwrap();
     let cases = [
+        ("demo --tls-secret c", signing, "A source with TLS"),
         ("demo", strayed, "Switch the clients"),
         ("release", chart(|_| {}), "Names that collide"),
         ("demo", managed("Helm"), "The Bitnami chart"),

@@ -4,7 +4,7 @@ use std::{cell::RefCell, collections::BTreeMap};
 
 use anyhow::{Context, Result, ensure};
 use api::EtcdMember;
-use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolumeClaim, Pod, Secret};
+use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolumeClaim, Pod, Secret, Service};
 use kube::ResourceExt;
 use serde_json::json;
 
@@ -139,6 +139,7 @@ impl Move {
         none_left::<PersistentVolumeClaim>(&self.cluster).await?;
         none_left::<ConfigMap>(&self.cluster).await?;
         none_left::<Secret>(&self.cluster).await?;
+        none_left::<Service>(&self.cluster).await?;
         self.client.progress().await
     }
 
