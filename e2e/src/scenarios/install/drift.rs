@@ -8,7 +8,8 @@ use crate::harness::run;
 /// Checks as Flux does, by a server-side dry run, and as Argo CD does, by comparing each field of the manifests.
 pub async fn none(manager: &str, manifests: &str) -> Result<()> {
     let manager = format!("--field-manager={manager}");
-    let dry_run = ["apply", "--server-side", &manager, "--dry-run=server", "-o", "json", "-f", "-"];
+    let dry_run =
+        ["apply", "--server-side", "--force-conflicts", &manager, "--dry-run=server", "-o", "json", "-f", "-"];
     let applied = objects(&dry_run, manifests).await?;
     let live = objects(&["get", "-o", "json", "-f", "-"], manifests).await?;
     let mut wanted: Vec<Value> = serde_saphyr::from_multiple(manifests)?;

@@ -18,8 +18,8 @@ pub fn scenarios() -> Vec<Scenario> {
         Scenario::new("install-helm", helm::run).needs(Needs::WholeLab).takes(90),
         Scenario::new("install-kustomize", kustomize::run).needs(Needs::WholeLab).takes(80),
         Scenario::new("install-namespaces", namespaces::run).needs(Needs::Lab).takes(40),
-        Scenario::new("install-roles", roles::run).pods(0).takes(5),
-        Scenario::new("install-stored-objects", stored::run).pods(0).takes(2),
+        Scenario::new("install-roles", roles::run).quick().pods(0).takes(5),
+        Scenario::new("install-stored-objects", stored::run).quick().pods(0).takes(2),
         Scenario::new("operator-upgrade", upgrade::run).needs(Needs::WholeLab).takes(110),
         Scenario::new("gitops", gitops::run).needs(Needs::Lab).pods(2).takes(40),
     ];
