@@ -71,9 +71,11 @@ impl Once {
         }
         // By name, so that no CA's key leaves the API server.
         let mut found = Vec::new();
-        for name in [names::client_secret(cluster), names::signing_key_secret(cluster)] {
+        for name in [names::client_secret(cluster), names::signing_key_secret(cluster), names::login_secret(cluster)] {
             match self.client.request(at.get(&name, &Default::default())?).await {
                 Err(kube::Error::Api(status)) if status.is_not_found() => {}
+                // Few clusters have this one, and a Role may leave it out.
+                Err(kube::Error::Api(status)) if status.code == 403 && name == names::login_secret(cluster) => {}
                 secret => found.push(secret.map_err(plainly).context(name)?),
             }
         }
