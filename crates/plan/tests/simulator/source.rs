@@ -63,8 +63,8 @@ impl World {
         });
         let join =
             Join { endpoints: vec!["http://old:2379".into()], retire_source: self.chance(35), ..Join::default() };
-        let mut spec = EtcdClusterSpec::default();
-        spec.bootstrap = Some(Bootstrap { join: Some(join), ..Bootstrap::default() });
+        let bootstrap = Some(Bootstrap { join: Some(join), ..Bootstrap::default() });
+        let mut spec = EtcdClusterSpec { bootstrap, ..EtcdClusterSpec::default() };
         spec.tls.peer.mode = TlsMode::Provided;
         let terms = Terms::of(&spec).expect("a spec that names a source");
         self.api.edit_spec(|spec| (spec.wish.join, spec.source) = (Some(terms.clone()), serials));
