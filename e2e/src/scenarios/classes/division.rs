@@ -100,9 +100,8 @@ pub async fn listed_namespaces(ctx: Ctx) -> Result<()> {
     let doomed = unlisted.clone();
     ctx.defer(async move { kubectl(&["delete", "namespace", &doomed, "--wait=false"]).await.map(drop) });
     let (outside, spec) = (Api::<EtcdCluster>::namespaced(ctx.client.clone(), &unlisted), of_one(Some(&second.class)));
-    let before =
-        outside.create(&PostParams::default(), &EtcdCluster::new("demo", serde_json::from_value(spec.clone())?));
-    let before = before.await?.metadata.resource_version;
+    let object = EtcdCluster::new("demo", serde_json::from_value(spec.clone())?);
+    let before = outside.create(&PostParams::default(), &object).await?.metadata.resource_version;
 
     // A namespace that is listed need not exist.
     let flag = format!("--namespace={0},{0}-absent", ctx.namespace);
