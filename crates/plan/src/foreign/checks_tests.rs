@@ -47,7 +47,7 @@ const FLAWS: &[Flaw] = {
         ("never started",   |_, it| edit_last_listed(it, |it| it.started = false), SourceUnhealthy, "member remove a2"),
         ("an alarm",        |_, it| it.heard[0].alarms.push(Alarm { kind: AlarmKind::NoSpace, member: MemberId(0xa0) }),
             SourceUnhealthy, "alarm disarm"),
-        ("a local peer",    |_, it| edit_last_listed(it, |it| it.peer_urls = vec!["https://localhost:2380".into()]),
+        ("a local peer",    |_, it| edit_last_listed(it, |it| it.peer_urls.push("http://localhost:2380".into())),
             PeerUnreachable, "member update a2"),
         ("a socket",        |_, it| edit_last_listed(it, |it| it.peer_urls.push("unix://old:2380".into())),
             PeerUnreachable, "unix://old:2380"),

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, rc::Rc};
 
 use plan::{
-    Answer, Container, Facts, Member, Pulse, Stage,
+    Answer, Container, Facts, Member, Pulse, Stage, Status,
     foreign::{Inspection, Sounding},
 };
 
@@ -55,8 +55,10 @@ pub fn ask(world: &World, objects: &Objects, member: u32, reply_is_lost: bool) -
 
 fn sounding(objects: &Objects, probe: &Probe) -> Sounding {
     let is_before_move = objects.spec.wish.join.is_some() && objects.record().is_none_or(|it| !it.is_formed());
+    // Only their client ports are asked, where a learner serves no linearizable read.
+    let heard = probe.range(SERIALS).filter_map(|(_, heard)| heard.answer.status.clone());
     Sounding {
-        heard: probe.range(SERIALS).filter_map(|(_, heard)| heard.answer.status.clone()).collect(),
+        heard: heard.map(|status| Status { in_step: status.in_step && !status.learner, ..status }).collect(),
         inspection: is_before_move.then(Inspection::default),
         ..Sounding::default()
     }
