@@ -189,3 +189,76 @@ async fn set_owners<K: Namespaced>(
         None => Ok(()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use plan::{Entry, Stage, foreign::Move};
+    use serde::de::DeserializeOwned;
+    use serde_json::Value;
+
+    use super::*;
+    use crate::watch::Key;
+
+    fn object<K: DeserializeOwned>(name: &str, owners: &[(&str, &str)], mut rest: Value) -> Arc<K> {
+        let owners =
+            owners.iter().map(|(kind, name)| json!({"apiVersion": "v1", "kind": kind, "name": name, "uid": name}));
+        rest["metadata"] = json!({
+            "name": name,
+            "labels": owned::selector("demo"),
+            "ownerReferences": Vec::from_iter(owners),
+            "finalizers": [names::FINALIZER],
+        });
+        Arc::new(serde_json::from_value(rest).unwrap())
+    }
+
+    /// With demo-0 beside a source, after the garbage collector has taken the cluster off that member's owners.
+    fn deleted_in_mid_move(edit: impl FnOnce(&mut Record)) -> Objects {
+        let mut record = Record { moving_in: Some(Move::default()), ..Record::blank(false) };
+        record.roster.push(Entry::new("demo-0".into(), Stage::Revoked, Medium::Pvc, None));
+        edit(&mut record);
+        let status = json!({"foreignMembers": [{"name": "old-0", "memberID": "f0"}]});
+        Objects {
+            key: Key { namespace: "shop".into(), name: "demo".into() },
+            cluster: object("demo", &[], json!({"spec": {}, "status": status})),
+            record: Some(object("demo-state", &[], json!({"data": {names::RECORD_KEY: record.to_json()}}))),
+            members: vec![object("demo-0", &[("ConfigMap", "demo-state")], json!({"spec": {"clusterName": "demo"}}))],
+            pods: vec![object("demo-0", &[], json!({}))],
+            volumes: Vec::new(),
+            budget: None,
+            recoveries: Vec::new(),
+            signing_key: None,
+            login: Default::default(),
+        }
+    }
+
+    #[test]
+    fn a_deletion_waits_only_while_it_has_members_to_take_out_of_a_source() {
+        let moving = || deleted_in_mid_move(|_| ());
+        let with_budget = |owners| Objects { budget: Some(object("demo", owners, json!({}))), ..moving() };
+        #[rustfmt::skip]
+        let cases = [
+            ("in the background",      with_budget(&[("EtcdCluster", "demo")]),                 true),
+            ("in the foreground",      moving(),                                                true),
+            ("orphaning",              with_budget(&[]),                                        false),
+            ("all have left",          deleted_in_mid_move(|it| it.roster.clear()),             false),
+            ("the source has retired", deleted_in_mid_move(|it| it.moving_in = None),           false),
+            ("the record is lost",     Objects { record: None, ..moving() },                    true),
+            ("so is the namespace",    Objects { record: None, pods: Vec::new(), ..moving() },  false),
+        ];
+        for (story, objects, expected) in cases {
+            assert_eq!(waits_for_etcd(&objects), expected, "{story}");
+        }
+    }
+
+    #[test]
+    fn the_record_is_given_up_only_once_the_way_back_has_ended() {
+        let is_retained = |edit: fn(&mut Record)| {
+            let objects = deleted_in_mid_move(edit);
+            last_state_owners(&objects, &objects.read_record().unwrap().unwrap()).is_empty()
+        };
+        assert!(is_retained(|_| ()) && is_retained(|it| it.moving_in = None));
+        assert!(!is_retained(|it| it.roster.clear()));
+    }
+}

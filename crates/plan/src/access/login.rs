@@ -30,3 +30,36 @@ pub fn wanted(seen: &Observation) -> Wanted<'_> {
     let named = join.and_then(|join| join.password_secret.as_ref());
     Wanted { password: named.map(|named| (named, "spec.bootstrap.join.passwordSecret")), signs_tokens }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        fixture::source::{beside, source},
+        foreign::Access,
+    };
+
+    #[test]
+    fn the_password_is_copied_and_the_kind_of_token_followed_only_during_a_move() {
+        let named = PasswordSecret { name: "old".into(), key: "password".into() };
+        let of = |mut seen: Observation, edit: fn(&mut Observation)| {
+            seen.wish.join.as_mut().unwrap().join.password_secret = Some(named.clone());
+            edit(&mut seen);
+            let wanted = wanted(&seen);
+            (wanted.password.is_some(), wanted.signs_tokens)
+        };
+        let checked = |signs_tokens| {
+            let mut seen = source(3).seen();
+            seen.recorded = true;
+            seen.source.inspection = Some(Inspection { access: Access::Root { signs_tokens }, findings: Vec::new() });
+            seen
+        };
+        let moving = || beside(3, 3).seen();
+        assert_eq!(of(checked(true), |it| it.recorded = false), (false, None));
+        assert_eq!(of(checked(true), |_| ()), (true, Some(true)));
+        assert_eq!(of(checked(false), |_| ()), (true, Some(false)));
+        assert_eq!(of(moving(), |it| it.record.moving_in.as_mut().unwrap().signs_tokens = true), (true, Some(true)));
+        assert_eq!(of(moving(), |_| ()), (true, None), "a rebuilt record does not know the kind");
+        assert_eq!(of(moving(), |it| it.record.moving_in = None), (false, None));
+    }
+}

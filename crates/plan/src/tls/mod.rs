@@ -88,8 +88,8 @@ pub fn next(now: &Situation) -> Plan {
     if is_over && !is_moving && trust::narrow(now, &mut doors) {
         state.overlap_from = None;
     }
-    state.guests = now.guests.clone().unwrap_or_default();
     trust::open(now, &doors, &mut state);
+    state.guests = trust::guests(now, &before, &state);
     let peer_https = scheme::advance(now, &before, &mut state);
     let is_issued = |role| choices.get(&role).is_some_and(|choice| choice.issue.is_some());
     let unmet = leaves::unmet(now, &state, is_issued);

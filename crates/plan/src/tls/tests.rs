@@ -44,6 +44,18 @@ fn certificates_are_renewed_with_no_restart() {
 }
 
 #[test]
+fn the_hosts_of_a_retired_source_are_dropped_unless_that_alone_would_pause_the_cluster() {
+    let keeps_them = |world: World| {
+        let mut now = world.situation();
+        now.state.as_mut().unwrap().guests.insert("old-0.old-peers".into());
+        !next(&now).state.unwrap().guests.is_empty()
+    };
+    assert!(!keeps_them(running(3, Provided, Managed)));
+    assert!(keeps_them(running(2, Provided, Managed)));
+    assert!(!keeps_them(running(2, Managed, Managed).mode(Peer, Provided)));
+}
+
+#[test]
 fn a_ca_is_rotated_in_two_rolls_with_the_overlap_between() {
     let stalled = |it: &mut World| it.is_stalled = true;
     let long_overlap = |it: &mut World| it.wish.ca_overlap = Span::from_secs(9000 * DAY);

@@ -1,6 +1,6 @@
 //! Which CAs each port trusts: wider as soon as a source offers a new one, narrower once nothing needs the old.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
@@ -102,6 +102,13 @@ pub(super) fn narrow(now: &Situation, doors: &mut Doors) -> bool {
         }
     }
     true
+}
+
+/// The source's hosts go once it has retired. A cluster of one or two would pause for that roll, and so keeps them until
+/// its peer port changes anyway.
+pub(super) fn guests(now: &Situation, before: &State, state: &State) -> BTreeSet<String> {
+    let would_pause = now.seats.iter().filter(|seat| seat.has_data).count() <= 2 && state.peer == before.peer;
+    now.guests.clone().or_else(|| would_pause.then(|| before.guests.clone())).unwrap_or_default()
 }
 
 /// Puts the doors in the record. A port gets TLS, or begins to ask for certificates, only once they are in its Secrets.
