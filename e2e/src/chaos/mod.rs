@@ -96,6 +96,8 @@ async fn form(ctx: &Ctx, name: &str, medium: &str) -> Result<Cluster> {
         // The watcher must be able to resume from any revision, and restarts should go through raft snapshots.
         "options": {"autoCompactionRetention": 0, "snapshotCount": 500},
         "maintenance": {"hashCheckInterval": "5s"},
+        // Voters that the faults have bunched are moved apart, as by default.
+        "spread": {},
     });
     let cluster = ctx.create(name, spec).await?;
     cluster.ready().await?;

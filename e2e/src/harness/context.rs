@@ -116,10 +116,14 @@ impl Ctx {
     }
 
     /// Creates an EtcdCluster, and does not wait for it. Unless `spec` says otherwise it has the version under test,
-    /// and a Memory cluster is small enough for many to fit one machine.
+    /// a Memory cluster is small enough for many to fit one machine, and voters stay where the scheduler put them: it
+    /// bunches them now and then, and the move that follows would pass for a fault in whatever is being tested.
     pub async fn create(&self, name: &str, mut spec: Value) -> Result<Cluster> {
         if spec["version"].is_null() {
             spec["version"] = json!(self.version);
+        }
+        if spec["spread"].is_null() {
+            spec["spread"] = json!({"after": "1h"});
         }
         if spec["storage"]["medium"] == "Memory" && spec["storage"]["size"].is_null() {
             spec["storage"]["size"] = json!("512Mi");

@@ -86,9 +86,9 @@ async fn whole_without(cluster: &Cluster, node: &str) -> Result<()> {
 
 pub(super) async fn every_node(ctx: Ctx) -> Result<()> {
     let (memory, local, roaming, lone) = tokio::try_join!(
-        form(&ctx, "memory", &POOL, json!({"storage": {"medium": "Memory"}, "spread": {"after": "1h"}})),
-        form(&ctx, "local", &POOL, json!({"spread": {"after": "1h"}})),
-        form(&ctx, "roaming", &POOL, json!({"storage": {"storageClassName": "roaming"}, "spread": {"after": "1h"}})),
+        form(&ctx, "memory", &POOL, json!({"storage": {"medium": "Memory"}})),
+        form(&ctx, "local", &POOL, json!({})),
+        form(&ctx, "roaming", &POOL, json!({"storage": {"storageClassName": "roaming"}})),
         form(&ctx, "lone", &POOL, json!({"replicas": 1})),
     )?;
     let all = [&memory, &local, &roaming, &lone];
@@ -124,7 +124,7 @@ pub(super) async fn every_node(ctx: Ctx) -> Result<()> {
 
 pub(super) async fn in_trouble(ctx: Ctx) -> Result<()> {
     let (crashing, frozen, cornered) = tokio::try_join!(
-        form(&ctx, "crashing", &POOL, json!({"selfHeal": {"crashLoopRestarts": 1000}, "spread": {"after": "1h"}})),
+        form(&ctx, "crashing", &POOL, json!({"selfHeal": {"crashLoopRestarts": 1000}})),
         form(&ctx, "frozen", &POOL, json!({"storage": {"medium": "Memory"}, "selfHeal": {"unresponsiveAfter": "1h"}})),
         form(&ctx, "cornered", &["node-5"], json!({"replicas": 1})),
     )?;

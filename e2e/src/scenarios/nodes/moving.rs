@@ -25,7 +25,7 @@ async fn answered(cluster: &Cluster, member: &str, node: &str, state: RequestSta
 pub(super) async fn to_a_node(ctx: Ctx) -> Result<()> {
     let apart = json!({"topologyKey": HOSTNAME, "labelSelector": {"matchLabels": {names::CLUSTER_LABEL: "demo"}}});
     let pod = json!({"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}}});
-    let cluster = ctx.form(json!({"pod": pod, "spread": {"after": "1h"}})).await?;
+    let cluster = ctx.form(json!({"pod": pod})).await?;
     let client = cluster.steady_client().await?;
     let ((leader, followers), seats) = (cluster.roles().await?, seating(&cluster).await?);
     let pods = uids::<Pod>(&cluster).await?;
