@@ -48,6 +48,7 @@ impl Page {
     }
 
     /// The anchors that GitHub gives the headings of one level: 3 for `###`.
+    #[cfg(test)]
     pub fn anchors(&self, level: usize) -> Vec<String> {
         self.lines.iter().filter_map(Line::heading).filter(|it| it.0 == level).map(|it| it.1).collect()
     }
