@@ -77,6 +77,9 @@ impl Schedule {
             if is_move && self.world.chance(2) {
                 self.world.steer_move();
             }
+            if is_move && self.world.chance(5) {
+                self.world.shift_leadership();
+            }
             if is_move && self.world.chance(faults / 2) {
                 self.world.trouble_source();
             }

@@ -133,6 +133,16 @@ impl World {
         }
     }
 
+    /// An election can end in favour of either side.
+    pub fn shift_leadership(&mut self) {
+        let voters = self.rings[RING].membership.voters();
+        let fit = voters.filter(|seat| self.holder(seat).is_some_and(|body| self.is_in_step(body)));
+        let fit: Vec<_> = fit.map(|seat| (seat.url, seat.id)).collect();
+        let Some((member, id)) = self.rng.choice(fit) else { return };
+        self.crown(RING, id);
+        self.stir(format_args!("etcd: leadership passes to c-{member}"));
+    }
+
     /// Changes its mind about the source, or deletes the EtcdCluster.
     pub fn steer_move(&mut self) {
         let Some(source) = self.source.as_mut().filter(|_| !self.api.spec.wish.deleting) else { return };
