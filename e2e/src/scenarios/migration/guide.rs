@@ -133,6 +133,11 @@ impl Move {
 
     pub async fn go_back(&self) -> Result<()> {
         self.follow("the-way-back", "delete etcdcluster").await?;
+        self.is_back().await
+    }
+
+    /// Nothing of ours is left, in etcd or in Kubernetes.
+    pub async fn is_back(&self) -> Result<()> {
         self.source_is_as_it_was().await?;
         none_left::<EtcdMember>(&self.cluster).await?;
         none_left::<Pod>(&self.cluster).await?;

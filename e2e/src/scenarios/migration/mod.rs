@@ -26,6 +26,7 @@ pub fn scenarios() -> Vec<Scenario> {
         Scenario::new("migrate-mutual-tls", mutual_tls).needs(Needs::Lab).pods(6).takes(200),
         Scenario::new("migrate-single", single).needs(Needs::Lab).any_version().pods(2).takes(80),
         Scenario::new("migrate-way-back", way_back).needs(Needs::Lab).any_version().pods(5).takes(45),
+        Scenario::new("migrate-foreground-deletion", foreground).needs(Needs::Lab).any_version().takes(40),
         Scenario::new("migrate-source-member-dies", death).needs(Needs::Lab).any_version().pods(4).takes(60),
         Scenario::new("migrate-operator-killed", killed).needs(Needs::WholeLab).any_version().takes(150),
     ]
@@ -132,6 +133,16 @@ async fn way_back(ctx: Ctx) -> Result<()> {
         Ok(())
     });
     tokio::try_join!(it.go_back(), says_so)?;
+    it.cluster.check_steady(it.client).await
+}
+
+/// The garbage collector does not wait for a finalizer, and the lone source member has no quorum without ours.
+async fn foreground(ctx: Ctx) -> Result<()> {
+    let it = Move::begin(&ctx, 1, Guard::Password, &ctx.version).await?;
+    it.check_the_source().await?;
+    it.join(2).await?;
+    it.shell.script("kubectl delete etcdcluster demo --cascade=foreground --timeout=2m").await?;
+    it.is_back().await?;
     it.cluster.check_steady(it.client).await
 }
 
