@@ -6,15 +6,16 @@ mod obstacles;
 pub(super) mod source;
 
 use anyhow::{Context, Result, ensure};
-use api::{EtcdMember, Reason, TlsStage, condition::*};
+use api::{EtcdCluster, EtcdMember, Reason, TlsStage, condition::*};
 use guide::Move;
 use k8s_openapi::api::core::v1::{Secret, Service};
 use killer::killed_throughout;
+use kube::runtime::wait::await_condition;
 use serde_json::json;
 use source::Guard;
 
 use super::{auth::login::refused, plugin::laptop::Laptop, support::expect};
-use crate::harness::{Ctx, DEFAULT_VERSION, Needs, Scenario, during, eventually};
+use crate::harness::{Conditions, Ctx, DEFAULT_VERSION, Needs, Scenario, during, eventually};
 
 /// The last patch from which etcd moves to [`DEFAULT_VERSION`].
 const OLDER_VERSION: &str = "3.5.33";
@@ -127,11 +128,12 @@ async fn way_back(ctx: Ctx) -> Result<()> {
     it.switch_the_clients().await?;
     it.shell.script("kubectl etcd member leader demo 0 --yes --wait --timeout 1m").await?;
 
-    let says_so = eventually("the deletion to say that it waits", || async {
-        let conditions = it.cluster.status().await?.conditions;
-        ensure!(conditions.iter().any(|it| it.reason == Reason::MovingBack.as_str()), "{conditions:?}");
-        Ok(())
-    });
+    // A watch, since the condition may stand for less time than passes between two polls.
+    let says_so = async {
+        let waits = |it: &EtcdCluster| it.has(READY, "False", Reason::MovingBack).is_ok();
+        let last = await_condition(ctx.api(), "demo", |it: Option<&EtcdCluster>| it.is_none_or(waits)).await?;
+        last.map(drop).context("the EtcdCluster went without saying that it waits for etcd")
+    };
     tokio::try_join!(it.go_back(), says_so)?;
     it.cluster.check_steady(it.client).await
 }
