@@ -69,7 +69,9 @@ impl Connection {
             Err(error) if ASKS_FOR_A_LOGIN.iter().any(|words| says(&error, words)) => error,
             answer => {
                 // A status may need no login where the read after it does.
-                self.login.lockout().take_if(|(lockout, at)| *lockout == Lockout::Learner || at.elapsed() > RETRY_AFTER);
+                self.login
+                    .lockout()
+                    .take_if(|(lockout, at)| *lockout == Lockout::Learner || at.elapsed() > RETRY_AFTER);
                 return answer;
             }
         };

@@ -87,7 +87,9 @@ impl Args {
             location,
             key,
             identity_secret: self.identity_secret,
-            password_secret: self.password_secret.map(|name| api::PasswordSecret { name, key: names::PASSWORD_KEY.into() }),
+            password_secret: self
+                .password_secret
+                .map(|name| api::PasswordSecret { name, key: names::PASSWORD_KEY.into() }),
             ..Restore::default()
         });
         let (cluster_name, member, force) = (self.cluster, self.member, self.force);

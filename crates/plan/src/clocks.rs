@@ -67,7 +67,8 @@ impl<S: PartialEq> Stopwatches<S> {
 impl Clocks {
     pub(crate) fn time_progress(&mut self, seen: &mut Observation) {
         let ailing = seen.foreign_members().filter(|it| seen.has_healthy_majority() && !seen.is_healthy_foreign(it));
-        self.ailing_since = ailing.map(|it| (it.id, self.ailing_since.get(&it.id).map_or(seen.now, |at| *at))).collect();
+        self.ailing_since =
+            ailing.map(|it| (it.id, self.ailing_since.get(&it.id).map_or(seen.now, |at| *at))).collect();
         seen.ailing_since = self.ailing_since.clone();
         self.stalled.advance(seen, progress, |ages| &mut ages.stalled);
         self.onsets.advance(seen);

@@ -13,8 +13,9 @@ pub struct Settings<'a> {
 impl<'a> Settings<'a> {
     pub fn of(pod: &'a Pod) -> Option<Self> {
         let spec = pod.spec.as_ref()?;
-        let has_port =
-            |it: &&Container| it.ports.iter().flatten().any(|port| port.container_port == i32::from(api::names::CLIENT_PORT));
+        let has_port = |it: &&Container| {
+            it.ports.iter().flatten().any(|port| port.container_port == i32::from(api::names::CLIENT_PORT))
+        };
         let named = spec.containers.iter().find(|it| it.name == "etcd");
         let container = named.or_else(|| spec.containers.iter().find(has_port)).or(spec.containers.first())?;
         Some(Self { container, volumes: spec.volumes.as_deref().unwrap_or_default() })
@@ -150,7 +151,11 @@ mod tests {
         ];
         for (etcd, volumes, key) in cases {
             let pod = pod(etcd, volumes.clone());
-            assert_eq!(Settings::of(&pod).unwrap().root_password(), key.map(|key| ("old".into(), key.into())), "{volumes}");
+            assert_eq!(
+                Settings::of(&pod).unwrap().root_password(),
+                key.map(|key| ("old".into(), key.into())),
+                "{volumes}"
+            );
         }
     }
 }

@@ -34,18 +34,23 @@ pub async fn gather(look: &Look) -> Status {
     let foreign_voters = foreign_members.iter().filter(|it| it.role != Some(Role::Learner));
     let voters = match seen.membership {
         Some(_) => seen.voters(),
-        None => seen.record.active().filter(|entry| entry.stage != Stage::Joiner).count() + foreign_voters.clone().count(),
+        None => {
+            seen.record.active().filter(|entry| entry.stage != Stage::Joiner).count() + foreign_voters.clone().count()
+        }
     };
     let healthy = match quorum {
         Some(_) if has_view => Some(seen.healthy_count()),
-        Some(_) => usize::try_from(reported.ready_replicas).ok().map(|ours| ours + foreign_voters.filter(|it| it.healthy).count()),
+        Some(_) => usize::try_from(reported.ready_replicas)
+            .ok()
+            .map(|ours| ours + foreign_voters.filter(|it| it.healthy).count()),
         None => None,
     };
     let alarms: BTreeSet<_> = answers.iter().flatten().collect();
     let alarms = alarms.into_iter().map(|alarm| {
         let member_id = MemberId(alarm.member_id).to_string();
         let member = members.iter().find(|it| it.member_id.as_ref() == Some(&member_id)).map(|it| it.name.clone());
-        let member = member.or_else(|| foreign_members.iter().find(|it| it.member_id == member_id).map(|it| it.name.clone()));
+        let member =
+            member.or_else(|| foreign_members.iter().find(|it| it.member_id == member_id).map(|it| it.name.clone()));
         Alarm { type_: alarm.kind.clone(), member_id, member }
     });
     let alarms = Some(alarms.collect()).filter(|_| !answers.is_empty());
@@ -66,7 +71,11 @@ pub async fn gather(look: &Look) -> Status {
         voters,
         healthy_voters: healthy,
         failure_tolerance: healthy.map(|healthy| healthy.saturating_sub(plan::majority(voters))),
-        leader: if has_view { seen.leader().map(|leader| leader.name.clone()).or(foreign_leader) } else { reported.leader },
+        leader: if has_view {
+            seen.leader().map(|leader| leader.name.clone()).or(foreign_leader)
+        } else {
+            reported.leader
+        },
         conditions,
         members,
         foreign_members,

@@ -6,8 +6,8 @@ use api::{Medium, Reason, names};
 
 use super::rebuild;
 use crate::{
-    Change, Entry, Founding, Hold, Member, Observation, Pod, Record, Response, Stage, Step, foreign, majority, recovery,
-    step::Ruling,
+    Change, Entry, Founding, Hold, Member, Observation, Pod, Record, Response, Stage, Step, foreign, majority,
+    recovery, step::Ruling,
 };
 
 /// A deleted cluster's objects normally go in seconds. After this long, their names are skipped instead.

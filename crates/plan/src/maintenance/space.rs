@@ -46,7 +46,10 @@ pub(super) fn is_nearly_full(seen: &Observation, member: &Member) -> bool {
 
 /// etcd compacts nothing under a CORRUPT alarm. Foreign members have quotas that we do not know, and share the history.
 fn is_reclaiming(seen: &Observation) -> bool {
-    seen.wish.maintenance.reclaim_space && !seen.is_moving_in() && is_raised(seen, AlarmKind::NoSpace) && !is_raised(seen, AlarmKind::Corrupt)
+    seen.wish.maintenance.reclaim_space
+        && !seen.is_moving_in()
+        && is_raised(seen, AlarmKind::NoSpace)
+        && !is_raised(seen, AlarmKind::Corrupt)
 }
 
 fn compaction(seen: &Observation) -> Option<&Ended<i64>> {

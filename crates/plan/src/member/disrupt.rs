@@ -4,7 +4,8 @@ use api::{HealAction, Reason};
 
 use super::handover;
 use crate::{
-    Change, Claim, Hold, Member, MemberId, Observation, Step, Verb, brakes, budget, cluster::turn, gate, heal, step::Ruling,
+    Change, Claim, Hold, Member, MemberId, Observation, Step, Verb, brakes, budget, cluster::turn, gate, heal,
+    step::Ruling,
 };
 
 /// A disruption that the gate allows as things stand.

@@ -74,9 +74,7 @@ pub(crate) fn await_turn(seen: &Observation, member: &Member) -> Result<(), Hold
     let obstacle = match (others().find(|it| !seen.is_ready(it)), next) {
         (_, Some(next)) => format!("the restart of {} comes first", next.name),
         (Some(unready), _) => format!("{} has to be ready first", unready.name),
-        _ if seen.is_tls_halted() => {
-            "the cluster's certificates have to be repaired first".into()
-        }
+        _ if seen.is_tls_halted() => "the cluster's certificates have to be repaired first".into(),
         _ => "members are being added or removed, which comes first".into(),
     };
     Err(Hold::new(Reason::AwaitingTurn, obstacle).of("restart it"))

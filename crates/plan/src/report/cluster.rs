@@ -115,8 +115,10 @@ fn available(seen: &Observation, hold: Option<&Hold>, ready: usize) -> Verdict {
 fn trouble(seen: &Observation, hold: Option<&Hold>, available: &Verdict, holds: &[(&Member, Hold)]) -> Option<Said> {
     use Reason::*;
     let is_routine = |reason| {
-        matches!(reason, Forming | Restoring | AwaitingTimeout | Suspended | QuorumLost | CertificatePending | RetiringSource)
-            || (seen.is_moving_back() && matches!(reason, AwaitingTurn | AwaitingBudget))
+        matches!(
+            reason,
+            Forming | Restoring | AwaitingTimeout | Suspended | QuorumLost | CertificatePending | RetiringSource
+        ) || (seen.is_moving_back() && matches!(reason, AwaitingTurn | AwaitingBudget))
     };
     let is_brake = |reason| {
         matches!(
@@ -135,8 +137,9 @@ fn trouble(seen: &Observation, hold: Option<&Hold>, available: &Verdict, holds: 
     };
     let needs_fix = faults().find(|(_, fault)| fault.response == Response::NeedsFix);
     let stuck = holds.iter().find(|(_, hold)| matches!(hold.reason, HealingStopped | NoRoom));
-    let outage = matches!(available.reason, QuorumLost | AllDataLost | EtcdUnreachable | SourceUnreachable | LoginRefused)
-        .then(|| (available.reason, without_runbook(&available.message).to_owned()));
+    let outage =
+        matches!(available.reason, QuorumLost | AllDataLost | EtcdUnreachable | SourceUnreachable | LoginRefused)
+            .then(|| (available.reason, without_runbook(&available.message).to_owned()));
     (stuck.map(|(member, hold)| named(member, hold.reason, &hold.message)))
         .or(needs_fix.map(|(member, fault)| named(member, fault.reason, &fault.detail)))
         .or(outage)

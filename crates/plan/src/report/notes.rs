@@ -60,7 +60,8 @@ pub fn note(seen: &Observation, step: &Step) -> Option<Note> {
         Step::MoveLeader { from, to, .. } => normal("LeadershipMoved", format!("Moved leadership from {from} to {to}")),
         Step::Remove(permit) if seen.foreign_members().any(|it| it.id == permit.id) => {
             let (name, id) = (seen.foreign_name(permit.id), permit.id);
-            let message = format!("Removed the source's {name} ({id}) from etcd. Its Pod and volume are yours to delete");
+            let message =
+                format!("Removed the source's {name} ({id}) from etcd. Its Pod and volume are yours to delete");
             normal("ForeignMemberRemoved", message)
         }
         Step::Remove(permit) if seen.member(&permit.member).is_none() => warning(
@@ -109,7 +110,9 @@ fn written(record: &Record, change: &Change) -> Option<Note> {
             let members: Vec<_> = record.moving_in.as_ref()?.members.iter().map(|it| it.name.as_str()).collect();
             normal("SourceJoined", format!("Joining cluster {}, of [{}]", record.cluster_id?, members.join(", ")))
         }
-        Change::MovedIn => normal("MovedIn", "No member of the source is left, and spec.bootstrap does nothing now".into()),
+        Change::MovedIn => {
+            normal("MovedIn", "No member of the source is left, and spec.bootstrap does nothing now".into())
+        }
         Change::Rebuild => {
             warning("RecordRebuilt", "The cluster's record was missing, and has been rebuilt from etcd".into())
         }

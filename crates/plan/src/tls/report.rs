@@ -26,9 +26,7 @@ pub fn progress(now: &Situation, plan: &Plan) -> Progress {
         for (role, leaf) in &stock.held {
             let anchor = leaf.anchor(trust).map(|it| it.life);
             progress.expiries.push((role.to_string(), leaf.life));
-            progress
-                .expiries
-                .extend(anchor.filter(|_| *role == port.listener()).map(|it| (format!("{port}-ca"), it)));
+            progress.expiries.extend(anchor.filter(|_| *role == port.listener()).map(|it| (format!("{port}-ca"), it)));
             lives.extend(anchor.into_iter().chain([leaf.life]));
             let ending = anchor.into_iter().chain([leaf.life]).find(|life| now.time >= life.last_call());
             if let Some(life) = ending.filter(|_| stock.source != Source::Own && !plan.is_reissuing) {

@@ -82,7 +82,8 @@ pub fn beside_foreign_members(record: &Record, peer: &Source) -> Option<Hold> {
         Source::Unusable(_) => true,
         Source::Off | Source::Own => false,
     };
-    let message = "spec.tls.peer has another CA than the source's members trust; it takes effect once they have retired";
+    let message =
+        "spec.tls.peer has another CA than the source's members trust; it takes effect once they have retired";
     (record.moving_in.is_some() && record.peer_tls && !is_kept).then(|| Hold::new(Reason::PeerTrustMissing, message))
 }
 

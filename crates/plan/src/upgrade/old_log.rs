@@ -30,7 +30,9 @@ pub(super) fn is_in_the_way(record: &Record, minor: u32) -> bool {
 /// The spec asks for 3.7, and Pods may not have it yet.
 pub(crate) fn is_pending(seen: &Observation) -> bool {
     let wish = &seen.wish;
-    let is_allowed = |running| route(running, &wish.version, obstacle_to(&seen.record, wish.flag_obstacle.as_deref())) == Ok(Route::Roll);
+    let is_allowed = |running| {
+        route(running, &wish.version, obstacle_to(&seen.record, wish.flag_obstacle.as_deref())) == Ok(Route::Roll)
+    };
     is_in_the_way(&seen.record, wish.version.minor) && seen.record.version.as_ref().is_some_and(is_allowed)
 }
 

@@ -32,7 +32,8 @@ async fn restrict(desk: &Desk, cluster: &Cluster, member: &str, mut spec: Value)
     desk.ctx.enforce_policies().await?;
     spec["podSelector"] = json!({});
     let metadata = json!({"name": "too-strict"});
-    let policy = json!({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": metadata, "spec": spec});
+    let policy =
+        json!({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": metadata, "spec": spec});
     desk.ctx.apply(policy).await?;
     desk.set("POLICY", "too-strict");
     let address = (pod_ip(cluster, member).await?, METRICS_PORT);

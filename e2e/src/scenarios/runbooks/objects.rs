@@ -42,7 +42,8 @@ async fn name_taken(desk: &Desk) -> Result<()> {
 async fn not_in_roster(desk: &Desk) -> Result<()> {
     let cluster = desk.cluster(one()).await?;
     let (metadata, spec) = (json!({"name": "by-hand"}), json!({"clusterName": cluster.name}));
-    let member = json!({"apiVersion": "etcd-operator.rs/v1beta1", "kind": "EtcdMember", "metadata": metadata, "spec": spec});
+    let member =
+        json!({"apiVersion": "etcd-operator.rs/v1beta1", "kind": "EtcdMember", "metadata": metadata, "spec": spec});
     desk.ctx.apply(member).await?;
     desk.set("MEMBER", "by-hand");
     desk.follow(&cluster.member_reports("by-hand", READY, "False", Reason::NotInRoster).await?, "did not make").await

@@ -76,7 +76,8 @@ impl Stage {
         cluster.ready().await?;
         let had_key = self.has_key.replace(true);
         let connect = || async { cluster.dialer().await?.connect().await };
-        let found = eventually("a read", || async { Ok(timeout(CALL, connect().await?.get(KEY, None)).await??.count()) });
+        let found =
+            eventually("a read", || async { Ok(timeout(CALL, connect().await?.get(KEY, None)).await??.count()) });
         ensure!(found.await? == 1 || !had_key, "{} has lost the key {KEY}", cluster.name);
         eventually("a write", || async {
             let mut etcd = connect().await?;
