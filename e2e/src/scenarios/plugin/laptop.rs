@@ -91,11 +91,11 @@ impl Laptop {
         Ok(document)
     }
 
-    /// Checks that the filter has stopped nothing, and that it does stop a call to a Pod.
-    pub async fn dialled_only_the_api_server(&self, cluster: &Cluster) -> Result<()> {
+    /// Checks that the filter has stopped nothing, and that it does stop a call to the Pod of `member`.
+    pub async fn dialled_only_the_api_server(&self, cluster: &Cluster, member: &str) -> Result<()> {
         let listed = run("nft", &[&format!("list table inet laptop_{}", self.group)], "").await?;
         ensure!(listed.contains("counter packets 0 "), "the plugin dialled something else: {listed}");
-        let address = std::net::SocketAddr::from((pod_ip(cluster, &cluster.ready().await?[0]).await?, METRICS_PORT));
+        let address = std::net::SocketAddr::from((pod_ip(cluster, member).await?, METRICS_PORT));
         let line = format!("curl -s --noproxy * --max-time 5 http://{address}/pulse");
         run("curl", &line.split(' ').skip(1).collect::<Vec<_>>(), "").await?;
         ensure!(self.command(&line, "").await?.code != Some(0), "the laptop reaches a Pod");

@@ -38,7 +38,7 @@ pub async fn run(ctx: Ctx) -> Result<()> {
     cluster.verify_steady(client).await?;
 
     explains_a_lost_quorum(&cluster, &laptop).await?;
-    laptop.dialled_only_the_api_server(&cluster).await
+    laptop.dialled_only_the_api_server(&cluster, &cluster.ready().await?[0]).await
 }
 
 async fn done(laptop: &Laptop, words: &str) -> Result<Value> {

@@ -40,5 +40,5 @@ async fn inspection(ctx: Ctx) -> Result<()> {
     super::auth::login::refused("a write past the quota", filling.await, "database space exceeded")?;
     laptop.says("status demo", 0, json!({"alarms": [{"type": "NOSPACE", "member": "demo-0"}]})).await?;
     laptop.says("doctor demo", 1, json!({"findings": [{"reason": "NoSpaceAlarm", "member": "demo-0"}]})).await?;
-    laptop.dialled_only_the_api_server(&cluster).await
+    laptop.dialled_only_the_api_server(&cluster, "demo-0").await
 }
