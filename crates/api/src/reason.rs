@@ -167,7 +167,7 @@ reasons! {
     NoRoomToDefragment => "defragfailed",
     /// etcd did not finish a defragmentation.
     DefragFailed => "defragfailed",
-    /// The member is about to leave, or its node is being emptied, so it is not made the leader.
+    /// The member is about to leave, has wrong data, or is on a node that is being emptied, so it is not made the leader.
     CannotLead,
 
     // Brakes.

@@ -300,6 +300,10 @@ fn needs_room_for_a_copy(target: &Member) -> Result<(), Hold> {
 pub fn may_lead(seen: &Observation, target: &Member) -> Result<MemberId, Hold> {
     count(seen, &target.name)?;
     needs_healthy_voter(seen, target)?;
+    if hashes::has_diverged(seen, target) {
+        let message = "its data differs from the majority's, and others would copy it; ask this of another member";
+        return Err(Hold::new(Reason::CannotLead, message));
+    }
     if let Some(claim) = seen.record.claims.first() {
         return Err(Hold::new(Reason::AwaitingTurn, format!("the step on {} comes first", claim.member)));
     }
@@ -384,7 +388,8 @@ pub fn may_stop_survivor(
 /// Ends the Pod of a member that can never run again, to make room for a seed. No data goes with it.
 pub fn may_make_room(seen: &Observation, target: &Member) -> Option<Permit<DeletePod>> {
     let is_corrupt_on_pvc = seen.has_fault(target, Reason::DataCorrupt) && target.live_volume().is_some();
-    pod_permit(target, Reason::Restoring).filter(|_| is_corrupt_on_pvc || seen.has_fault(target, Reason::DataLost))
+    let is_useless = is_corrupt_on_pvc || seen.has_fault(target, Reason::DataLost);
+    pod_permit(target, Reason::Restoring).filter(|_| is_useless && !target.is_suspended())
 }
 
 fn pod_permit(target: &Member, cause: Reason) -> Option<Permit<DeletePod>> {

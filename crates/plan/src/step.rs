@@ -81,6 +81,8 @@ pub enum Change {
     Sow(Option<String>),
     Restored,
     Setback,
+    /// The member's Pod is to make room for the seed.
+    Displace(String),
     CallOff(String),
     /// This seed's cluster becomes the cluster.
     TakeOver(String),
@@ -197,7 +199,7 @@ impl Step {
                 Change::Rebuild | Change::Claim { .. } | Change::Out { .. } | Change::Withdraw { .. } => Look::Fresh,
                 Change::Found | Change::Refound(_) | Change::Resume | Change::Park => Look::Live,
                 Change::Sow(_) | Change::CallOff(_) | Change::TakeOver(_) => Look::Fresh,
-                Change::Restored | Change::Setback => Look::Live,
+                Change::Restored | Change::Setback | Change::Displace(_) => Look::Live,
                 Change::Release(_) | Change::Forget(_) | Change::Defragmented(_) => Look::Live,
                 Change::Led(_) => Look::Fresh,
                 Change::Diverged(_) | Change::Disputed | Change::Agreed => Look::Fresh,
@@ -271,6 +273,7 @@ impl fmt::Display for Change {
             Self::Sow(Some(_)) => f.write_str("sow again"),
             Self::Restored => f.write_str("record restore"),
             Self::Setback => f.write_str("record setback"),
+            Self::Displace(name) => write!(f, "displace {name}"),
             Self::CallOff(_) => f.write_str("call off"),
             Self::TakeOver(name) => write!(f, "{name} takes over"),
             Self::Rebuild => f.write_str("rebuild record"),

@@ -7,7 +7,7 @@ pub(crate) mod turn;
 use api::{Medium, Reason, Span, names};
 
 use crate::{
-    Change, Decision, Entry, Hold, Observation, Stage, Step, brakes, gate,
+    Change, Decision, Entry, Hold, Member, Observation, Stage, Step, brakes, gate,
     maintenance::{hashes, space},
     placement, recovery,
     step::Ruling,
@@ -88,8 +88,9 @@ fn grow(seen: &Observation) -> Ruling {
     let staying = turn::staying(seen).count();
     // A missing voter gets the learner slot ahead of a roll.
     let is_short = seen.membership.is_some() && seen.voters() < seen.wish.replicas;
-    let predecessor =
-        turn::next_to_supersede(seen).filter(|it| !is_short || seen.is_down(it) || seen.relocation(it).is_some());
+    // On a spec that fails, a successor would be withdrawn for being in the way, and made again.
+    let cannot_wait = |it: &Member| (seen.is_down(it) && !turn::spec_is_failing(seen)) || seen.relocation(it).is_some();
+    let predecessor = turn::next_to_supersede(seen).filter(|it| !is_short || cannot_wait(it));
     if !seen.record.is_formed()
         || seen.wish.replicas == 0
         || staying >= seen.wish.replicas + usize::from(predecessor.is_some())

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 
 use api::{HealAction, Medium, Reason};
 
-use crate::{Growth, Hold, Member, Observation, Response, Stage, Verb, brakes, heal, placement};
+use crate::{Growth, Hold, Member, Observation, Response, Stage, Verb, brakes, heal, maintenance::hashes, placement};
 
 /// Why a member is to leave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -206,7 +206,7 @@ pub(crate) fn next_to_restart(seen: &Observation) -> Option<&Member> {
 /// The voter that a leader hands over to: one that is not about to be disturbed itself, if there is any.
 pub(crate) fn heir<'a>(seen: &'a Observation, leader: &Member) -> Option<&'a Member> {
     let stays = |member: &Member| staying(seen).any(|it| it.name == member.name);
-    let others = seen.healthy_voters().filter(|member| member.name != leader.name);
+    let others = hashes::trusted(seen).filter(|member| member.name != leader.name);
     let keeps_its_node =
         |it: &Member| it.node.as_ref().is_none_or(|node| !node.closed) && seen.relocation(it).is_none();
     let is_current = |it: &Member| !it.is_outdated() && !has_old_storage(seen, it);

@@ -83,7 +83,8 @@ pub(crate) fn diverged(seen: &Observation) -> impl Iterator<Item = &Member> {
     seen.with_data().filter(|member| has_diverged(seen, member) && seen.is_voter(member))
 }
 
-fn comparable(seen: &Observation) -> impl Iterator<Item = &Member> {
+/// The healthy voters whose data is not known to be wrong. Only these are made to lead, since a leader's data is copied.
+pub(crate) fn trusted(seen: &Observation) -> impl Iterator<Item = &Member> {
     seen.healthy_voters().filter(|member| !has_diverged(seen, member))
 }
 
@@ -157,10 +158,10 @@ pub(crate) fn conclude(seen: &Observation) -> Ruling {
 
 pub(crate) fn compare(seen: &Observation) -> Ruling {
     let is_due = !seen.upkeep.comparison.is_running && (is_urgent(seen) || is_routine(seen));
-    if !is_due || comparable(seen).count() < 2 {
+    if !is_due || trusted(seen).count() < 2 {
         return Ok(None);
     }
-    Ok(Some(Step::CompareHashes(comparable(seen).map(|member| member.name.clone()).collect())))
+    Ok(Some(Step::CompareHashes(trusted(seen).map(|member| member.name.clone()).collect())))
 }
 
 fn is_urgent(seen: &Observation) -> bool {
@@ -168,7 +169,7 @@ fn is_urgent(seen: &Observation) -> bool {
     (has_alarm || seen.record.dispute.is_some())
         && latest(seen).is_none_or(|last| match &last.outcome {
             Ok(comparison) => {
-                comparable(seen).any(|member| digest(seen, comparison, member).is_none())
+                trusted(seen).any(|member| digest(seen, comparison, member).is_none())
                     || (has_alarm && seen.since(last.ended_at) >= GOOD_FOR)
             }
             Err(_) => seen.since(last.ended_at) >= RETRY_URGENT,
@@ -178,7 +179,7 @@ fn is_urgent(seen: &Observation) -> bool {
 /// A member serves nothing while it hashes, so this is a planned disruption, and is added to no other. Two versions are
 /// meant to hash alike, which only an alarm is reason enough to rely on.
 fn is_routine(seen: &Observation) -> bool {
-    let versions = || comparable(seen).filter_map(|member| Some(&member.status()?.version));
+    let versions = || trusted(seen).filter_map(|member| Some(&member.status()?.version));
     is_overdue(seen)
         && seen.record.claims.is_empty()
         && seen.healthy_voters().count() == seen.voters()

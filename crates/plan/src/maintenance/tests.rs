@@ -139,6 +139,22 @@ fn the_member_that_differs_from_a_majority_leaves_before_anyone_copies_it() {
 }
 
 #[test]
+fn leadership_never_goes_to_a_member_with_wrong_data() {
+    let wrong = || voters(5).diverged_one(1);
+    #[rustfmt::skip]
+    let scenarios = [
+        ("the leader differs too", wrong().diverged_one(0),                                 Some("move leader to 2")),
+        ("it restarts",            wrong().self_heal_off().asks_restart(0),                 Some("move leader to 2")),
+        ("its node is cordoned",   wrong().self_heal_off().node(0, |it| it.closed = true),  Some("move leader to 2")),
+        ("it asks to lead",        wrong().self_heal_off().asks_to_lead(1),                 None),
+    ];
+    for (story, cluster, expected) in scenarios {
+        let told = cluster.story();
+        assert_eq!(told.split(", ").find(|step| step.starts_with("move leader")), expected, "{story}: {told}");
+    }
+}
+
+#[test]
 fn corrupt_is_disarmed_only_once_every_voter_agrees_whomever_etcd_blames() {
     let told = |cluster: Cluster| {
         let story = cluster.story();

@@ -21,11 +21,11 @@ impl Cluster {
         self.object(serial, |it| it.requested.defrag.get_or_insert_default().push('+'))
     }
 
-    fn asks_to_lead(self, serial: u32) -> Self {
+    pub(crate) fn asks_to_lead(self, serial: u32) -> Self {
         self.object(serial, |it| it.requested.leader.get_or_insert_default().push('+'))
     }
 
-    fn asks_restart(self, serial: u32) -> Self {
+    pub(crate) fn asks_restart(self, serial: u32) -> Self {
         self.object(serial, |it| it.requested.restart = Some("+".into())).pod(serial, |it| it.template.fixed += 100)
     }
 
@@ -251,6 +251,13 @@ fn a_heal_does_not_wait_behind_a_canary_that_cannot_start() {
     let short = stalled.removed_by_hand(1).pod_gone(1);
     let healed = short.until("promote demo-4").seen();
     assert_eq!(healed.record.active().map(|it| &*it.name).collect::<Vec<_>>(), ["demo-0", "demo-2", "demo-4"]);
+}
+
+#[test]
+fn no_successor_is_made_while_a_missing_voter_cannot_start_on_the_same_spec() {
+    let short = voters(5).in_memory().pod_gone(1).new_flags().until("add learner demo-5");
+    let stuck = short.blocked(5, Reason::ImageUnavailable).node_off(2).after(10);
+    assert!(!stuck.cluster_says().starts_with("enroll"), "it would be withdrawn, and made again");
 }
 
 #[test]

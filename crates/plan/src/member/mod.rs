@@ -12,7 +12,7 @@ mod serving;
 
 use api::Reason;
 
-use crate::{Decision, Observation, Stage, Step, brakes, placement, recovery::Source, step::Ruling};
+use crate::{Decision, Observation, Stage, Step, brakes, placement, recovery, step::Ruling};
 
 /// The order of the rules is the policy.
 pub fn next(seen: &Observation, name: &str) -> Decision {
@@ -43,9 +43,7 @@ pub fn next(seen: &Observation, name: &str) -> Decision {
         return seen.decide([&(|| Ok(leave::clean_up(seen, member, entry))) as &dyn Fn() -> Ruling]);
     }
     if let Some(seeding) = &seen.record.seeding {
-        // An old member gets its Pod back, since a quorum that returns is better than any recovery.
-        let is_read = matches!(&seeding.source, Source::Volume { member, .. } if member == name);
-        let may_return = entry.stage == Stage::Revoked && !is_read && !crate::recovery::lacks_room(seen, seeding);
+        let may_return = recovery::may_return(seen, seeding, entry);
         return Decision::first([
             &(|| if may_return { repair::provide(seen, member, entry) } else { Ok(None) }) as &dyn Fn() -> Ruling
         ]);

@@ -6,7 +6,9 @@
 use api::{Medium, Reason};
 
 use super::{Placement, Relocation, host, refusal};
-use crate::{Member, Observation, Step, cluster::turn, diagnosis, majority, member::handover, step::Ruling};
+use crate::{
+    Member, Observation, Step, cluster::turn, diagnosis, maintenance::hashes, majority, member::handover, step::Ruling,
+};
 
 pub(super) fn relocation(seen: &Observation, member: &Member) -> Option<Relocation> {
     let node = member.node.as_ref().filter(|node| node.closed)?;
@@ -40,7 +42,7 @@ pub(crate) fn hand_over(seen: &Observation, member: &Member) -> Ruling {
     let is_fit = |heir: &&Member| !is_closed(heir) && seen.is_ready(heir) && seen.record.claim(&heir.name).is_none();
     let is_known = |heir: &&Member| !handover::may_have_stale_name(seen, heir);
     let first = turn::heir(seen, member).filter(is_fit);
-    let heir = first.filter(is_known).or_else(|| seen.healthy_voters().filter(is_fit).find(is_known)).or(first);
+    let heir = first.filter(is_known).or_else(|| hashes::trusted(seen).filter(is_fit).find(is_known)).or(first);
     let heir = heir.and_then(|heir| Some((heir, seen.listed(heir)?.id)));
     let Some((heir, id)) = heir.filter(|_| seen.has_healthy_majority()) else { return Ok(None) };
     Ok(Some(Step::MoveLeader { from: member.name.clone(), to: heir.name.clone(), id }))

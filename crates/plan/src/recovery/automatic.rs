@@ -2,7 +2,7 @@
 
 use api::Reason;
 
-use super::{Obstacle, Request, assess};
+use super::{Obstacle, Request, assess, source};
 use crate::{Member, Observation, Response, Step, majority, step::Ruling};
 
 /// It asks only where the members that may yet vote are a minority. A cluster whose members all run, or wait for a
@@ -18,6 +18,8 @@ pub(crate) fn ask(seen: &Observation) -> Ruling {
         return Ok(None);
     }
     Ok(match assess(seen, &Request { created_at: seen.now, ..Request::default() }) {
+        // Whether wrong data is better than an old snapshot is for a person to say.
+        Ok(source) if source::is_wrong(seen, &source) => None,
         Ok(_) => Some(Step::AskRecovery { from_snapshot: false }),
         // A snapshot may be hours old, so no member may be left that could come back with more.
         Err(Obstacle::Refusal(hold)) if hold.reason == Reason::NoSurvivor => {
@@ -34,6 +36,8 @@ fn has_lost_its_data(seen: &Observation, member: &Member) -> bool {
 fn is_given_up(seen: &Observation, member: &Member) -> bool {
     let is_held = member.node.as_ref().and_then(|node| node.hold_until).is_some_and(|until| until > seen.now);
     let is_hopeless = seen.fault(member).is_some_and(|fault| match fault.response {
+        // Its vote is as good as any.
+        Response::Replace if fault.reason == Reason::DataDiverged => !member.answers() && !is_held,
         Response::Replace | Response::ReplaceOnceSure | Response::ReplaceAfterRestarts => true,
         Response::ReplaceAfterNodeLost => !is_held,
         // Without quorum nothing is restarted, so a frozen member stays so.

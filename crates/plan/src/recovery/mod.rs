@@ -25,7 +25,7 @@ pub use source::Source;
 pub(crate) use source::applied;
 pub use status::{Progress, progress};
 
-use crate::{ClusterId, Member, Observation, Record, Step, gate, step::Ruling};
+use crate::{ClusterId, Entry, Member, Observation, Record, Stage, Step, gate, step::Ruling};
 
 /// A restore or a recovery that has yet to take over. While the record has one, no member is healed, added or removed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,6 +48,9 @@ pub struct Seeding {
     pub restored: Option<Restored>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub setback: Option<Setback>,
+    /// The members whose Pods are ended to make room for the seed. Without a Pod, nothing else tells them from sound ones.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub displaced: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -109,8 +112,16 @@ pub fn bump(record: &Record, source: &Source, known: Option<i64>) -> i64 {
 }
 
 /// Where members must keep apart, the old ones may hold every node.
-pub(crate) fn lacks_room(seen: &Observation, seeding: &Seeding) -> bool {
+fn lacks_room(seen: &Observation, seeding: &Seeding) -> bool {
     seen.member(&seeding.member).is_some_and(|seed| seen.has_fault(seed, Reason::Unschedulable))
+}
+
+/// An old member gets its Pod back, since a quorum that returns is better than any recovery. Not so the one whose volume
+/// is being read, nor one that would take the room that it has made for the seed.
+pub(crate) fn may_return(seen: &Observation, seeding: &Seeding, entry: &Entry) -> bool {
+    let is_read = matches!(&seeding.source, Source::Volume { member, .. } if *member == entry.name);
+    let is_displaced = seeding.displaced.contains(&entry.name) && lacks_room(seen, seeding);
+    entry.stage == Stage::Revoked && !is_read && !is_displaced
 }
 
 /// The members of a replaced cluster that still have a Pod which a Service selects.

@@ -7,7 +7,7 @@ use api::{Medium, Reason, names};
 use super::{Origin, Request, Restored, Restoring, Seeding, Setback, Source, source};
 use crate::{
     Change, Container, Entry, Hold, Member, Observation, Record, Response, Stage, Status, Step, Ticket,
-    cluster::formation, gate, step::Ruling,
+    cluster::formation, gate, maintenance::hashes, step::Ruling,
 };
 
 /// The wait before another seed is tried. It doubles, this many times.
@@ -30,6 +30,7 @@ pub(crate) fn sow(seen: &Observation, record: &mut Record, source: Source, recov
         generation: seen.wish.generation,
         restored: None,
         setback,
+        displaced: Vec::new(),
     });
 }
 
@@ -101,9 +102,12 @@ impl Attempt<'_> {
     fn better_source(&self) -> Option<Result<Source, Hold>> {
         let (seen, (name, reached)) = (self.seen, self.seeding.source.survivor()?);
         let named = self.request?.member.as_deref();
-        let is_rival =
-            |member: &Member| member.name == name || (named.is_none() && !source::has_diverged(seen, member));
-        if !self.is_forced() && source::survivors(seen).any(|(it, index)| is_rival(it) && Some(index) > reached) {
+        let is_wrong = source::is_wrong(seen, &self.seeding.source);
+        let outdoes = |(member, index): (&Member, u64)| {
+            let is_rival = named.is_none() && !hashes::has_diverged(seen, member);
+            (is_rival && is_wrong) || ((is_rival || member.name == name) && Some(index) > reached)
+        };
+        if !self.is_forced() && source::survivors(seen).any(outdoes) {
             return Some(source::choose(seen, named));
         }
         if self.seeding.restored.is_some() || matches!(self.restoring(), Some(Restoring::Done { .. })) {
@@ -139,9 +143,8 @@ impl Attempt<'_> {
         if self.seed.object.is_none() {
             return Ok(None);
         }
-        let is_homeless = super::lacks_room(seen, seeding);
-        if let Some(permit) = seen.with_data().filter(|_| is_homeless).find_map(|old| gate::may_make_room(seen, old)) {
-            return Ok(Some(Step::DeletePod(permit)));
+        if let Some(step) = self.make_room()? {
+            return Ok(Some(step));
         }
         match (&seeding.restored, self.restoring().zip(self.seed.pod.as_ref())) {
             (Some(restored), _) => self.start(restored),
@@ -150,6 +153,16 @@ impl Attempt<'_> {
                 self.note(Change::Restored, |seeding| seeding.restored = Some(restored))
             }
             (None, _) => self.restore(),
+        }
+    }
+
+    fn make_room(&self) -> Ruling {
+        let (seen, seeding) = (self.seen, self.seeding);
+        let mut in_the_way = seen.with_data().filter(|_| super::lacks_room(seen, seeding));
+        match in_the_way.find_map(|old| Some((&old.name, gate::may_make_room(seen, old)?))) {
+            Some((name, permit)) if seeding.displaced.contains(name) => Ok(Some(Step::DeletePod(permit))),
+            Some((name, _)) => self.note(Change::Displace(name.clone()), |it| it.displaced.push(name.clone())),
+            None => Ok(None),
         }
     }
 

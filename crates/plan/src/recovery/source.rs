@@ -5,7 +5,7 @@ use std::fmt;
 use api::{Medium, Reason, Restore};
 use serde::{Deserialize, Serialize};
 
-use crate::{Hold, Member, Observation, Stage};
+use crate::{Hold, Member, Observation, Stage, maintenance::hashes::has_diverged};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -67,8 +67,8 @@ pub(super) fn has_volume(seen: &Observation, member: &Member) -> bool {
 }
 
 /// Its data is known to differ from the majority's, so how far it has come counts for nothing.
-pub(super) fn has_diverged(seen: &Observation, member: &Member) -> bool {
-    seen.entry(member).is_some_and(|entry| entry.diverged_at.is_some())
+pub(super) fn is_wrong(seen: &Observation, source: &Source) -> bool {
+    source.survivor().and_then(|(name, _)| seen.member(name)).is_some_and(|member| has_diverged(seen, member))
 }
 
 fn read(seen: &Observation, member: &Member) -> Option<Source> {
@@ -116,7 +116,7 @@ pub(super) fn may_lose(seen: &Observation, source: &Source) -> String {
         Some(index) => format!("Any write after raft index {index}, the last that {name} knows to be committed."),
         None => format!("Any write that is not in the database file of {name}, whose log is not replayed."),
     }];
-    if seen.member(name).is_some_and(|member| has_diverged(seen, member)) {
+    if is_wrong(seen, source) {
         said.push(format!("The data of {name} is known to differ from what the majority had."));
     }
     let furthest = survivors(seen).map(|(_, index)| index).max().max(seen.furthest);

@@ -32,10 +32,6 @@ impl Cluster {
         self.settled().restoring(serial, Restoring::Done { revision: 7 })
     }
 
-    fn diverged_one(self, serial: u32) -> Self {
-        self.record(|record| record.edit(&name(serial), |entry| entry.diverged_at = Some(1)))
-    }
-
     fn automatic(self) -> Self {
         self.wish(|wish| wish.self_heal.recover_quorum_after = Some(Span::from_secs(60)))
     }
@@ -170,6 +166,8 @@ fn a_request_from_before_a_recovery_does_not_run_after_it() {
 fn a_recovery_under_way_gives_way_to_whatever_is_better() {
     let (pvc, memory) = (|| recovering(Medium::Pvc).settled(), || recovering(Medium::Memory).settled());
     let five = || voters(5).corrupt(1).corrupt(2).corrupt(3).corrupt(4).after(10).asked(|_| ()).settled();
+    let from_wrong_data =
+        || voters(5).diverged_one(0).corrupt(1).corrupt(2).corrupt(3).corrupt(4).after(10).asked(|_| ()).settled();
     let refused = || Restoring::Unreadable(Reason::NoSurvivor, "refused".into());
     let about_to = || recovering(Medium::Pvc).restored(3).until("demo-3 takes over");
     #[rustfmt::skip]
@@ -184,6 +182,8 @@ fn a_recovery_under_way_gives_way_to_whatever_is_better() {
         ("a further survivor is up",  five().recovered(1).applied(1, 101),             "sow again"),
         ("or one with wrong data",    five().recovered(1).applied(1, 101).diverged_one(1), "wait: Restoring"),
         ("a lesser one is up",        five().recovered(1).applied(1, 99),              "wait: Restoring"),
+        ("nothing but wrong data",    from_wrong_data(),                               "wait: Restoring"),
+        ("then a lesser, sound one",  from_wrong_data().recovered(1).applied(1, 99),   "sow again"),
         ("the source has gone on",    about_to().applied(0, 101),                      "sow again"),
         ("it misses a probe",         memory().frozen(0),                              "wait: Restoring"),
         ("it has restarted",          pvc().restarted_alone(0, 100).restoring(3, refused()), "sow again"),
@@ -222,10 +222,23 @@ fn a_survivor_is_stopped_only_to_read_its_volume_and_stays_so() {
 #[test]
 fn members_that_can_never_run_again_make_room_for_the_seed() {
     let crowded = |cluster: Cluster| cluster.asked(|_| ()).settled().homeless(3, "anti-affinity");
-    assert_eq!(crowded(ruin(Medium::Pvc)).cluster_says(), "delete pod demo-1");
-    assert_eq!(crowded(ruin(Medium::Pvc)).pod_gone(1).member_says(1), "rest");
-    assert_eq!(crowded(ruin(Medium::Memory).emptied(2)).cluster_says(), "delete pod demo-2");
-    assert_eq!(crowded(ruin(Medium::Memory)).cluster_says(), "wait: Unschedulable");
+    let suspended = ruin(Medium::Pvc).object(1, |it| it.suspend = true);
+    #[rustfmt::skip]
+    let scenarios = [
+        ("corrupt on a PVC",  crowded(ruin(Medium::Pvc)),               "delete pod 1, delete pod 2, wait: Unschedulable"),
+        ("emptied",           crowded(ruin(Medium::Memory).emptied(2)), "delete pod 2, wait: Unschedulable"),
+        ("corrupt in memory", crowded(ruin(Medium::Memory)),            "wait: Unschedulable"),
+        ("suspended",         crowded(suspended),                       "delete pod 2, wait: Suspended, wait: Unschedulable"),
+    ];
+    for (story, cluster, expected) in scenarios {
+        assert_eq!(cluster.story(), expected, "{story}");
+    }
+}
+
+#[test]
+fn a_seed_that_finds_no_room_keeps_no_sound_member_from_returning() {
+    let crowded = voters(3).node_off(1).node_off(2).after(10).asked(|_| ()).settled().homeless(3, "no capacity");
+    assert_eq!(crowded.recovered(1).pod_gone(1).member_says(1), "create pod demo-1");
 }
 
 #[test]
@@ -242,6 +255,9 @@ fn it_recovers_by_itself_only_if_asked_to_and_only_from_the_dead() {
         ("for a planned reboot",    late(voters(3).node_off(1).node_off(2).node_held(1, 7200)), "rest"),
         ("all run, cut apart",      late(voters(3).all(Cluster::isolated)),                 "rest"),
         ("the spec is at fault",    late(voters(3).oom_killed(1).oom_killed(2)),            "rest"),
+        ("wrong data still votes",  late(voters(3).diverged_one(0).node_off(1).oom_killed(2)), "rest"),
+        ("only wrong data is left", late(voters(3).diverged_one(0).node_off(1).node_off(2)), "rest"),
+        ("a sound one needs its vote", late(voters(5).diverged_one(0).node_off(1).node_off(2).oom_killed(3)), "rest"),
         ("out of our sight",        late(voters(3).all(Cluster::unreachable)),              "rest"),
         ("all memory is gone",      late(voters(3).in_memory().all(Cluster::pod_gone)),     "ask for a recovery from a snapshot"),
         ("one may yet return",      late(voters(3).in_memory().pod_gone(0).pod_gone(1).node_off(2)), "rest"),

@@ -84,7 +84,7 @@ fn written(record: &Record, change: &Change) -> Option<Note> {
             let (again, source, may_lose) = (again.unwrap_or_default(), &seeding.source, &seeding.may_lose);
             warning(Reason::Recovering.as_str(), format!("Recovering{again} from {source}. May be lost: {may_lose}"))
         }
-        Change::Restored | Change::Setback => None,
+        Change::Restored | Change::Setback | Change::Displace(_) => None,
         Change::CallOff(why) => normal("RecoveryCalledOff", format!("The recovery is called off, as {why}")),
         Change::TakeOver(_) => {
             let (origin, id) = (record.origin.as_ref()?, record.cluster_id?);
