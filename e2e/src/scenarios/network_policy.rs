@@ -11,7 +11,10 @@ use k8s_openapi::api::{core::v1::Node, networking::v1::NetworkPolicy};
 use kube::Api;
 use serde_json::{Value, json};
 
-use super::support::pod_ip;
+use super::{
+    backup::snapshots::{claim, create, stored},
+    support::pod_ip,
+};
 use crate::harness::{Cluster, Ctx, Needs, Scenario, eventually};
 
 const PORTS: [u16; 3] = [CLIENT_PORT, PEER_PORT, METRICS_PORT];
@@ -57,6 +60,8 @@ async fn network_policy(ctx: Ctx) -> Result<()> {
     {
         reaches(&cluster, caller, &newcomer, ports).await?;
     }
+    create(&ctx, "guarded", json!({"location": claim(&ctx, "backups", "local", "1Gi").await?})).await?;
+    stored(&ctx, "guarded").await?;
     ensure!(ctx.get::<NetworkPolicy>("demo").await?.metadata.resource_version == written, "the policy was rewritten");
 
     cluster.patch(json!({"networkPolicy": {"clients": [writers], "monitoring": []}})).await?;

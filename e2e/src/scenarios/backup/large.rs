@@ -1,7 +1,8 @@
-//! A database of 1 GiB, in a Job of 64 MiB, with etcd killed in the middle of the first attempt.
+//! A database of 1 GiB, in a Job of 64 MiB, with etcd killed in the middle of the first attempt. Then its restore.
 
 use anyhow::{Result, ensure};
 use api::{EtcdSnapshot, SnapshotStage, names};
+use etcd_client::GetOptions;
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::json;
 
@@ -42,7 +43,15 @@ pub async fn run(ctx: Ctx) -> Result<()> {
         let pods = ctx.list::<Pod>(names::JOB_LABEL).await?;
         ensure!(pods.len() == 3, "there are {} Pods", pods.len());
         let limited = json!({"containers": [{"resources": {"limits": {"memory": "64Mi"}}}]});
-        pods.iter().try_for_each(|pod| expect("the Job's Pod", &pod.spec, limited.clone()))
+        pods.iter().try_for_each(|pod| expect("the Job's Pod", &pod.spec, limited.clone()))?;
+
+        let restore = json!({"restore": {"snapshotName": "bucket"}});
+        let copy = ctx.create("copy", json!({"replicas": 1, "bootstrap": restore})).await?;
+        copy.ready().await?;
+        let counted = GetOptions::new().with_prefix().with_count_only();
+        let keys = copy.dialer().await?.connect().await?.get("/data/", Some(counted)).await?.count();
+        ensure!(keys == 1024, "the restored cluster has {keys} keys");
+        Ok(())
     })
     .await
 }

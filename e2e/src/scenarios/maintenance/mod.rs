@@ -12,6 +12,7 @@ use crate::harness::{Cluster, Needs, Scenario};
 pub fn scenarios() -> Vec<Scenario> {
     vec![
         Scenario::new("maintenance-space", space::run).needs(Needs::Lab).takes(100),
+        Scenario::new("maintenance-memory", space::in_memory).needs(Needs::Lab).any_version().takes(45),
         Scenario::new("maintenance-corruption", corruption::run).needs(Needs::Lab).takes(90),
     ]
 }

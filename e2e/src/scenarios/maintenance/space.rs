@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use api::{Reason, condition::*};
+use api::{Medium, Reason, condition::*};
 use etcd_client::{Client, CompactionOptions};
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::{Value, json};
@@ -11,7 +11,7 @@ use tokio::time::timeout;
 
 use super::{alarms, connect, doctor};
 use crate::{
-    harness::{Cluster, Conditions, Ctx, eventually},
+    harness::{Cluster, Conditions, Ctx, Writer, eventually},
     scenarios::support::{expect, uids, untouched},
 };
 
@@ -20,7 +20,20 @@ const VALUE: usize = 128 << 10;
 const ANSWER: Duration = Duration::from_secs(10);
 
 pub async fn run(ctx: Ctx) -> Result<()> {
+    let (cluster, writer) = with_no_restart(ctx, Medium::Pvc).await?;
+    keys(&cluster).await.context("with too many keys")?;
+    cluster.verify(writer).await
+}
+
+pub async fn in_memory(ctx: Ctx) -> Result<()> {
+    let (cluster, writer) = with_no_restart(ctx, Medium::Memory).await?;
+    cluster.verify(writer).await
+}
+
+/// The room that running members can win back.
+async fn with_no_restart(ctx: Ctx, medium: Medium) -> Result<(Cluster, Writer)> {
     let spec = json!({
+        "storage": {"medium": medium},
         "options": {"quotaBackendBytes": "16Mi"},
         "maintenance": {"defrag": {"thresholdBytes": "2Mi"}},
         "maintenanceWindow": closed_window(),
@@ -35,8 +48,7 @@ pub async fn run(ctx: Ctx) -> Result<()> {
     history(&cluster).await.context("with too much history")?;
     writer.progress().await?;
     untouched::<Pod>(&cluster, &pods).await?;
-    keys(&cluster).await.context("with too many keys")?;
-    cluster.verify(writer).await
+    Ok((cluster, writer))
 }
 
 /// It opens in twelve hours.
