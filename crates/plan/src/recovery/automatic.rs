@@ -36,7 +36,9 @@ fn has_lost_its_data(seen: &Observation, member: &Member) -> bool {
 fn is_given_up(seen: &Observation, member: &Member) -> bool {
     let is_hopeless = seen.fault(member).is_some_and(|fault| match fault.response {
         // Its vote is as good as any.
-        Response::Replace if fault.reason == Reason::DataDiverged => !member.answers() && !is_held,
+        Response::Replace if fault.reason == Reason::DataDiverged => {
+            !member.answers() && seen.held_until(member).is_none()
+        }
         Response::Replace | Response::ReplaceOnceSure | Response::ReplaceAfterRestarts => true,
         Response::ReplaceAfterNodeLost => seen.held_until(member).is_none(),
         // Without quorum nothing is restarted, so a frozen member stays so.
