@@ -3,7 +3,7 @@
 use api::Reason;
 use serde::{Deserialize, Serialize};
 
-use crate::{ClusterId, Hold, Member, MemberId, Observation};
+use crate::{ClusterId, Hold, Member, MemberId, Observation, maintenance::hashes};
 
 /// Addresses are reused, so the Job checks both IDs before it reads.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,7 +48,7 @@ fn best(seen: &Observation, failed: u32) -> Option<&Member> {
         (is_going, seen.is_leader(member), member.is_outdated())
     };
     // Retention would in time replace every good backup with copies of data that is known to be wrong.
-    let sound = || seen.healthy_voters().filter(|it| seen.entry(it).is_some_and(|entry| entry.diverged_at.is_none()));
+    let sound = || hashes::trusted(seen);
     let least = sound().map(rank).min()?;
     let equals: Vec<_> = sound().filter(|member| rank(member) == least).collect();
     equals.get(failed as usize % equals.len()).copied()

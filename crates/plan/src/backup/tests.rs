@@ -22,7 +22,7 @@ fn minute(minute: i64) -> Timestamp {
 #[test]
 fn a_snapshot_is_read_from_a_healthy_follower_while_there_is_one() {
     let three = || voters(3).led_by(0);
-    let diverged = three().record(|record| record.roster[1].diverged_at = Some(Default::default()));
+    let diverged = three().diverged_one(1);
     #[rustfmt::skip]
     let scenarios = [
         ("all is well",            three(),                          None,           0, "demo-1"),

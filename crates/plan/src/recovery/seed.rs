@@ -158,8 +158,10 @@ impl Attempt<'_> {
 
     fn make_room(&self) -> Ruling {
         let (seen, seeding) = (self.seen, self.seeding);
-        let mut in_the_way = seen.with_data().filter(|_| super::lacks_room(seen, seeding));
-        match in_the_way.find_map(|old| Some((&old.name, gate::may_make_room(seen, old)?))) {
+        if !super::lacks_room(seen, seeding) {
+            return Ok(None);
+        }
+        match seen.with_data().find_map(|old| Some((&old.name, gate::may_make_room(seen, old)?))) {
             Some((name, permit)) if seeding.displaced.contains(name) => Ok(Some(Step::DeletePod(permit))),
             Some((name, _)) => self.note(Change::Displace(name.clone()), |it| it.displaced.push(name.clone())),
             None => Ok(None),
