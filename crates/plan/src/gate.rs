@@ -10,8 +10,8 @@ use std::time::Duration;
 use api::{Medium, Reason};
 
 use crate::{
-    Claim, Container, Hold, Listed, Member, MemberId, Observation, Stage, Verb, budget, maintenance::hashes, majority,
-    upgrade::protocol,
+    Claim, Container, Hold, Listed, Member, MemberId, Observation, Stage, Verb, budget, foreign, maintenance::hashes,
+    majority, upgrade::protocol,
 };
 
 /// For how long a successor must have found no room before its predecessor makes some.
@@ -150,6 +150,7 @@ pub fn may_add(seen: &Observation, target: &Member) -> Result<Permit<Add>, Hold>
     if seen.membership.iter().flat_map(|all| &all.listed).any(|listed| listed.learner) {
         return Err(Hold::new(Reason::AwaitingTurn, "another learner is joining"));
     }
+    foreign::needs_no_corruption(seen)?;
     protocol::may_join(seen)?;
     Ok(Permit(Add { member: target.name.clone(), peer_url: seen.wish.peer_urls.of(&target.name) }))
 }
@@ -219,6 +220,7 @@ pub fn may_retire(seen: &Observation, target: &Listed) -> Result<Permit<Remove>,
     let (count, member) = (count(seen, "")?, target.id.to_string());
     if !target.learner {
         if !seen.is_down_foreign(target) {
+            foreign::needs_no_corruption(seen)?;
             if let Some(claim) = seen.record.claims.iter().find(|claim| claim.member != member) {
                 return Err(comes_first(seen, claim));
             }

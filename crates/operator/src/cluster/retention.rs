@@ -21,7 +21,12 @@ use crate::{
     watch::readable,
 };
 
-pub fn volume_owners(cluster: &EtcdCluster) -> Vec<OwnerReference> {
+/// During a move the source's quorum may rest on a volume, and a deletion in the foreground would take it at once.
+pub fn volume_owners(cluster: &EtcdCluster, record: &Record) -> Vec<OwnerReference> {
+    if record.moving_in.is_some() { Vec::new() } else { last_volume_owners(cluster) }
+}
+
+fn last_volume_owners(cluster: &EtcdCluster) -> Vec<OwnerReference> {
     // Deleting the CRD deletes a protected cluster without asking the admission policy.
     let deletes = cluster.spec.storage.when_deleted == WhenDeleted::Delete && !cluster.spec.deletion_protection;
     deletes.then(|| owned::owner(cluster, false)).into_iter().collect()
@@ -34,7 +39,7 @@ pub fn state_owners(cluster: &EtcdCluster, record: &Record) -> Vec<OwnerReferenc
     }
     let has_volumes =
         cluster.spec.storage.medium == Medium::Pvc || record.roster.iter().any(|it| it.medium == Medium::Pvc);
-    if has_volumes { volume_owners(cluster) } else { vec![owned::owner(cluster, false)] }
+    if has_volumes { last_volume_owners(cluster) } else { vec![owned::owner(cluster, false)] }
 }
 
 /// The owners of an EtcdMember or a Service. A deletion in the foreground waits for no finalizer, and would stop our
@@ -99,7 +104,7 @@ pub(super) async fn sync_record(context: &Context, sight: &Sight) -> Outcome {
 /// wait for the finalizer.
 pub(super) async fn disown(context: &Context, sight: &Sight) -> Outcome {
     let (kubernetes, objects, cluster) = (&context.kubernetes, &sight.objects, &*sight.objects.cluster);
-    if volume_owners(cluster).is_empty() {
+    if volume_owners(cluster, &sight.seen.record).is_empty() {
         for volume in &objects.volumes {
             set_owners(kubernetes, cluster, &**volume, &[]).await?;
         }
@@ -133,7 +138,7 @@ pub(super) async fn finalize(context: &Context, cluster: &EtcdCluster) -> Outcom
         let record = objects.read_record().ok().flatten();
         if !is_orphaning(&objects) {
             let for_state =
-                record.as_ref().map_or_else(|| volume_owners(cluster), |it| last_state_owners(&objects, it));
+                record.as_ref().map_or_else(|| last_volume_owners(cluster), |it| last_state_owners(&objects, it));
             let labels = owned::selector_text(&objects.key.name);
             for secret in kubernetes.list::<Secret, PartialObjectMeta<Secret>>(&objects.key.namespace, &labels).await? {
                 // A Secret of the user's carries our labels if it began as a copy of one of ours.
@@ -142,7 +147,7 @@ pub(super) async fn finalize(context: &Context, cluster: &EtcdCluster) -> Outcom
                 }
             }
             for volume in &objects.volumes {
-                set_owners(kubernetes, cluster, &**volume, &volume_owners(cluster)).await?;
+                set_owners(kubernetes, cluster, &**volume, &last_volume_owners(cluster)).await?;
             }
             if let Some(map) = objects.record.as_deref() {
                 let owners =
@@ -250,6 +255,14 @@ mod tests {
         for (story, objects, expected) in cases {
             assert_eq!(waits_for_etcd(&objects), expected, "{story}");
         }
+    }
+
+    #[test]
+    fn the_garbage_collector_cannot_reach_a_volume_during_a_move() {
+        let cluster: Arc<EtcdCluster> = object("demo", &[], json!({"spec": {"storage": {"whenDeleted": "Delete"}}}));
+        let moving = Record { moving_in: Some(Move::default()), ..Record::blank(false) };
+        assert!(volume_owners(&cluster, &moving).is_empty());
+        assert_eq!(volume_owners(&cluster, &Record::blank(false)).len(), 1);
     }
 
     #[test]

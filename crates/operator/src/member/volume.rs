@@ -19,8 +19,8 @@ const CLASS_REFUSES: &str = "must support resize";
 /// The member is never an owner: deleting it would then let the garbage collector go round the gate.
 fn metadata(sight: &Sight, name: &str) -> ObjectMeta {
     let cluster = &sight.objects.cluster;
-    let mut meta =
-        owned::member_metadata(cluster, name, &cluster.spec.storage.metadata, retention::volume_owners(cluster));
+    let owners = retention::volume_owners(cluster, &sight.seen.record);
+    let mut meta = owned::member_metadata(cluster, name, &cluster.spec.storage.metadata, owners);
     let id = sight.seen.record.cluster_id.map(|id| (names::CLUSTER_ID_ANNOTATION.into(), id.to_string()));
     meta.annotations.get_or_insert_default().extend(id);
     meta

@@ -164,7 +164,9 @@ pub(crate) fn holding(seen: &Observation) -> Option<Hold> {
         any(seen).err()
     } else if has_roll(seen) {
         roll(seen).err()
-    } else if seen.wish.replicas > 0 && seen.active().count() > seen.wish.replicas {
+    } else if (seen.wish.replicas > 0 && seen.active().count() > seen.wish.replicas)
+        || crate::foreign::is_retiring(seen)
+    {
         planned(seen).err()
     } else {
         any(seen).err()
@@ -203,4 +205,4 @@ impl Observation {
 }
 
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;

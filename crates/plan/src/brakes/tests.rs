@@ -9,12 +9,12 @@ use crate::{
 
 const HOUR: u64 = 3600;
 
-fn stopped(cluster: Cluster) -> Cluster {
+pub(crate) fn stopped(cluster: Cluster) -> Cluster {
     cluster.wish(|wish| wish.brakes.stop = Some(Hold::new(Reason::DisruptionsStopped, "it is stopped")))
 }
 
 /// The fixture's clock shows 09:00, so this opens in an hour, for an hour.
-fn closed(cluster: Cluster) -> Cluster {
+pub(crate) fn closed(cluster: Cluster) -> Cluster {
     let (start, duration) = ("10:00".into(), Span::from_secs(HOUR));
     cluster.wish(|it| it.brakes.window = Some(MaintenanceWindow { days: Vec::new(), start, duration, time_zone: None }))
 }

@@ -71,7 +71,7 @@ fn move_back(seen: &Observation) -> Decision {
         return Decision::of([rebuild::from_etcd(seen).map(Some).ok_or_else(lost)]);
     }
     if let Err(hold) = brakes::any(seen) {
-        return Decision { step: None, hold: Some(hold) };
+        return Decision::of([withdraw::tend(seen), Err(hold)]);
     }
     Decision::first([
         &(|| foreign::release(seen)) as &dyn Fn() -> Ruling,
@@ -187,6 +187,9 @@ fn clear_away(seen: &Observation) -> Ruling {
 }
 
 fn prune_kept_volumes(seen: &Observation) -> Ruling {
+    if seen.is_moving_in() {
+        return Ok(None);
+    }
     let kept = seen
         .members
         .iter()

@@ -17,11 +17,14 @@ use std::{collections::BTreeSet, time::Duration};
 
 use api::{Join, Reason};
 pub use checks::{Access, Inspection, Terms, obstacles};
-pub(crate) use retire::{release, retire};
+pub(crate) use retire::{is_asked as is_retiring, release, retire};
 use serde::{Deserialize, Serialize};
 pub use url::{ServiceName, Url, leads};
 
-use crate::{Change, Hold, Listed, Member, MemberId, Membership, Observation, Status, Step, Verb, step::Ruling};
+use crate::{
+    Change, Hold, Listed, Member, MemberId, Membership, Observation, Stage, Status, Step, Verb, maintenance::AlarmKind,
+    step::Ruling,
+};
 
 /// No kubelet's word is at hand for a foreign member, so only time tells one that is down from one that missed a probe.
 /// This is longer than a look stays fresh.
@@ -230,6 +233,33 @@ pub(crate) fn track(seen: &Observation) -> Ruling {
         return Ok(None);
     }
     Step::write(&seen.record, Change::Tidy, |record| record.moving_in = Some(now))
+}
+
+/// Why the volume of a member that has left etcd may hold the only good copy.
+pub(crate) fn reason_to_keep_data(seen: &Observation, member: &Member) -> Option<Reason> {
+    let has_had_data = seen.entry(member).is_some_and(|entry| entry.stage == Stage::Revoked);
+    let is_claimed = seen.record.claim(&member.name).is_some_and(|claim| claim.verb == Verb::Remove);
+    if !seen.is_moving_in() || !has_had_data {
+        None
+    } else if !is_claimed {
+        // A source that has formed again, empty and under the same IDs, would not list it either.
+        Some(Reason::RemovedFromEtcd)
+    } else {
+        // What is left of a source that was told to retire is about to be deleted.
+        let is_retiring = seen.wish.join.as_ref().is_some_and(|terms| terms.join.retire_source);
+        (is_retiring && seen.wish.deleting).then_some(Reason::MovingBack)
+    }
+}
+
+/// Nothing tells which copy is the wrong one, since hashes are not compared during a move.
+pub(crate) fn needs_no_corruption(seen: &Observation) -> Result<(), Hold> {
+    let ours = seen.healthy_voters().filter_map(|member| member.status());
+    let mut alarms = ours.chain(seen.source.heard.iter().filter(|it| it.in_step)).flat_map(|status| &status.alarms);
+    if !seen.is_moving_in() || !alarms.any(|alarm| alarm.kind == AlarmKind::Corrupt) {
+        return Ok(());
+    }
+    let message = "etcd has raised CORRUPT; remove the member whose data is wrong, then run etcdctl alarm disarm";
+    Err(Hold::new(Reason::CorruptAlarm, message))
 }
 
 /// Refuses what must wait until the source has retired.

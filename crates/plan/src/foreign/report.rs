@@ -87,7 +87,10 @@ pub(crate) fn work(seen: &Observation) -> Option<(Reason, String)> {
     if ours < wanted {
         Some((Reason::MovingIn, format!("{ours} of {wanted} members vote, beside {theirs} of the source")))
     } else {
-        retire::is_asked(seen).then(|| (Reason::RetiringSource, format!("{theirs} of the source's members are left")))
+        let hold = retire::retire(seen).err().filter(|hold| hold.reason == Reason::RetiringSource);
+        let held = hold.map(|hold| format!("; {}", hold.message)).unwrap_or_default();
+        retire::is_asked(seen)
+            .then(|| (Reason::RetiringSource, format!("{theirs} of the source's members are left{held}")))
     }
 }
 

@@ -2,11 +2,12 @@
 
 use api::Reason;
 
+use super::DOWN_AFTER;
 use crate::{
     Change, Claim, Hold, Listed, Observation, Step, Verb, brakes, cluster::turn, gate, member::handover, step::Ruling,
 };
 
-pub(super) fn is_asked(seen: &Observation) -> bool {
+pub(crate) fn is_asked(seen: &Observation) -> bool {
     seen.is_moving_in() && !seen.wish.deleting && seen.wish.join.as_ref().is_some_and(|terms| terms.join.retire_source)
 }
 
@@ -56,6 +57,12 @@ fn take_out(seen: &Observation, target: &Listed, name: &str) -> Ruling {
 }
 
 fn take_leadership(seen: &Observation) -> Ruling {
+    let leads = |it: &&Listed| seen.membership.as_ref().is_some_and(|all| all.leader == it.id);
+    let unheard = seen.foreign_members().find(leads).filter(|it| !seen.is_healthy_foreign(it));
+    // Removing a leader forces an election, so one that may only have missed a probe gets time to hand over.
+    if unheard.is_some_and(|it| seen.ailing_for(it) < Some(DOWN_AFTER)) {
+        return Err(Hold::new(Reason::AwaitingTurn, "the source's leader does not answer, and has yet to hand over"));
+    }
     let Some((leader, true)) = seen.best_foreign_voter() else { return Ok(None) };
     let heir = turn::heir(seen, "").filter(|heir| seen.record.claim(&heir.name).is_none());
     let Some((heir, listed)) = heir.and_then(|heir| Some((heir, seen.listed(heir)?))) else {

@@ -2,13 +2,16 @@ use api::Reason;
 
 use super::holds_deletion;
 use crate::{
-    Clocks, ClusterId, Hold, Observation, Record, Status, Step, Verb, budget,
+    Clocks, ClusterId, Hold, Observation, Record, Status, Step, Verb,
+    brakes::tests::{closed, stopped},
+    budget,
     fixture::{
         Cluster, name,
         source::{Health::*, beside, foreign_id, source},
     },
     gate::{self, Permit},
-    majority,
+    maintenance::AlarmKind,
+    majority, report,
 };
 
 const JOINS: &str = "add learner 0, promote 0, add learner 1, promote 1, add learner 2, promote 2";
@@ -131,6 +134,64 @@ fn a_deletion_takes_our_members_out_and_leaves_the_source_its_quorum() {
     for (what, cluster, expected) in scenarios {
         assert_eq!(way_back(cluster), expected, "{what}");
     }
+}
+
+#[test]
+fn data_that_may_be_the_only_good_copy_is_kept() {
+    let kept = |cluster: Cluster| {
+        let mut told = Vec::new();
+        cluster.play(|_, step| {
+            if let Step::KeepVolume(member, _) = step {
+                told.push(member.replace("demo-", ""));
+            }
+            true
+        });
+        told.join(" ")
+    };
+    let dropped = || {
+        let mut cluster = beside(3, 1).down(0);
+        cluster.listed.truncate(3);
+        cluster
+    };
+    #[rustfmt::skip]
+    let scenarios = [
+        ("the ordinary way back",          beside(3, 2).going_back(),                     ""),
+        ("the source was told to retire",  retiring(3, 2).until("remove a1").going_back(), "1 0"),
+        ("the source does not list it",    dropped(),                                     "0"),
+        ("nor on the way back",            dropped().going_back(),                        "0"),
+    ];
+    for (what, cluster, expected) in scenarios {
+        assert_eq!(kept(cluster), expected, "{what}");
+    }
+}
+
+#[test]
+fn a_move_waits_out_corruption_and_a_leader_that_misses_a_probe() {
+    let corrupt = |cluster: Cluster| cluster.alarmed(AlarmKind::Corrupt, 0);
+    #[rustfmt::skip]
+    check([
+        ("no member joins",         corrupt(beside(3, 1)).scaled_to(2),       "wait: CorruptAlarm"),
+        ("none retires",            corrupt(retiring(3, 3)),                  "wait: CorruptAlarm"),
+        ("the leader is not heard", retiring(3, 3).old(0, Unheard).after(9),  "wait: RetiringSource"),
+    ]);
+}
+
+#[test]
+fn a_retirement_says_what_it_waits_for() {
+    let says = |cluster: Cluster| {
+        let seen = cluster.seen();
+        report::cluster(&seen, crate::cluster::next(&seen).hold.as_ref()).progressing
+    };
+    let said = says(retiring(3, 3).old(0, Unheard)).message;
+    assert!(said.contains("has yet to hand over"), "{said}");
+    assert_eq!(says(closed(retiring(3, 3))).reason, Reason::OutsideMaintenanceWindow);
+}
+
+#[test]
+fn the_stop_holds_the_way_back_but_not_a_pod_that_quorum_rests_on() {
+    let stopped = stopped(beside(1, 1)).going_back();
+    assert_eq!(stopped.cluster_says(), "wait: DisruptionsStopped");
+    assert!(matches!(crate::cluster::next(&stopped.pod_gone(0).seen()).step, Some(Step::CreatePod(..))));
 }
 
 #[test]

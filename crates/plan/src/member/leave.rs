@@ -6,7 +6,7 @@ use super::disrupt::{self, Disruption};
 use crate::{
     Change, Entry, Hold, Member, Observation, Stage, Step, Verb, brakes,
     cluster::turn::{self, Departure},
-    gate, heal, placement,
+    foreign, gate, heal, placement,
     step::Ruling,
 };
 
@@ -70,6 +70,7 @@ fn record_out(seen: &Observation, member: &Member, departure: Departure, cause: 
     let unclaimed_fault = seen.fault(member).filter(|_| matches!(departure, Departure::Heal(_)));
     let is_evidence = matches!(cause, Reason::DataCorrupt | Reason::DataDiverged | Reason::ForeignData);
     let keep = (is_evidence && seen.wish.self_heal.keep_corrupt_volumes > 0).then_some(cause);
+    let keep = keep.or_else(|| foreign::reason_to_keep_data(seen, member));
     let change = match departure {
         Departure::Misplaced => Change::Withdraw { member: member.name.clone(), why },
         _ => Change::Out { member: member.name.clone(), heal: unclaimed_fault.map(|_| (cause, why)) },

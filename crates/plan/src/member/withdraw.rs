@@ -8,7 +8,7 @@ use super::{
     disrupt::{self, Disruption},
     join, leave, repair,
 };
-use crate::{Change, Hold, Member, Observation, Stage, Step, Verb, gate, step::Ruling};
+use crate::{Change, Hold, Member, Observation, Stage, Step, Verb, foreign, gate, step::Ruling};
 
 /// Claims and tickets are kept in order, and a member that votes gets its Pod back, since quorum may rest on it.
 pub(crate) fn tend(seen: &Observation) -> Ruling {
@@ -37,9 +37,10 @@ pub(crate) fn withdraw(seen: &Observation) -> Ruling {
 
 fn take_out(seen: &Observation, member: &Member) -> Ruling {
     if gate::is_out_of_etcd(seen, member) {
+        let keep = foreign::reason_to_keep_data(seen, member);
         return Step::write(&seen.record, Change::Out { member: member.name.clone(), heal: None }, |record| {
             record.release(&member.name);
-            record.edit(&member.name, |entry| entry.stage = Stage::Out);
+            record.edit(&member.name, |entry| (entry.stage, entry.keep_volume) = (Stage::Out, keep));
         });
     }
     let listed = seen.listed(member).ok_or_else(|| Hold::new(Reason::QuorumLost, "cannot read etcd's membership"))?;
@@ -48,7 +49,7 @@ fn take_out(seen: &Observation, member: &Member) -> Ruling {
     disrupt::carry_out(seen, member, Disruption { verb: Verb::Remove, cause: Reason::MovingBack, why, heal: None, act })
 }
 
-/// The source has every write, and the data of a member that was removed can never run again. So none is retained.
+/// The source has every write, and the data of a member that was removed can never run again. So as a rule none is kept.
 pub(crate) fn clean_up(seen: &Observation) -> Ruling {
     let entered = seen.members.iter().filter_map(|member| Some((member, seen.entry(member)?)));
     let mut out = entered.filter(|(_, entry)| entry.stage == Stage::Out);

@@ -81,7 +81,9 @@ pub fn next(now: &Situation) -> Plan {
     let callers_have_moved = !choices.values().any(|choice| choice.is_moving);
     state.overlap_from = trust::overlap_from(now, &before, &doors, callers_have_moved);
     let overlap_ends = state.overlap_from.map(|from| trust::overlap_end(now, &doors, from));
-    let is_over = overlap_ends.is_some_and(|end| end <= now.time);
+    // Before the first member, nobody can have relied on a CA.
+    let is_unused = !now.formed && now.seats.is_empty();
+    let is_over = overlap_ends.is_some_and(|end| is_unused || end <= now.time);
     choices.extend(choose(Role::Server, is_over));
 
     let is_moving = choices.values().any(|choice| choice.is_moving);

@@ -44,6 +44,12 @@ fn certificates_are_renewed_with_no_restart() {
 }
 
 #[test]
+fn a_ca_that_is_corrected_before_the_first_member_needs_no_overlap() {
+    let state = running(0, Provided, Managed).mode(Peer, Provided).settled().situation().state.unwrap();
+    assert_eq!((state.peer.unwrap().trust.len(), state.overlap_from), (1, None));
+}
+
+#[test]
 fn the_hosts_of_a_retired_source_are_dropped_unless_that_alone_would_pause_the_cluster() {
     let keeps_them = |world: World| {
         let mut now = world.situation();

@@ -338,6 +338,8 @@ mod tests {
         let edits =
             [one_roll(), fewer_and_elsewhere(), rotation(), issued(), given(), pinned(""), other_tls(), in_memory()];
         unedited(spec, &edits.each_ref(), "", &mut found);
+        // The `classes-` scenarios change it, since that takes a second operator.
+        found.retain(|it| it != "className");
         assert!(found.is_empty(), "add {found:?} to one of the edits");
     }
 }
