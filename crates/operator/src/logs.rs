@@ -29,8 +29,8 @@ pub enum Format {
 }
 
 pub fn start(format: Format) {
-    let filter =
-        EnvFilter::try_from_default_env().unwrap_or_else(|_| "info,kube_runtime=warn,kube_client=error".into());
+    let filter = EnvFilter::try_from_default_env()
+        .unwrap_or_else(|_| "info,kube_runtime=warn,kube_runtime::watcher=error,kube_client=error".into());
     tracing_subscriber::registry().with(filter).with(Lines { format, out: std::io::stdout }).init();
 }
 
