@@ -77,6 +77,10 @@ impl Passes {
     pub(super) fn has_any(&self, key: &Key) -> bool {
         self.0.lock().contains_key(key)
     }
+
+    pub(super) fn has_any_in(&self, namespace: &str) -> bool {
+        self.0.lock().keys().any(|key| key.namespace == namespace)
+    }
 }
 
 /// Keeps the cluster from being handed to another operator until it is dropped.

@@ -1,6 +1,6 @@
 //! Runs the watches, and turns their events into changes on a shelf.
 
-use std::{collections::HashSet, fmt::Debug, sync::Arc};
+use std::{collections::HashSet, fmt::Debug, sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream::BoxStream};
 use kube::{
@@ -14,7 +14,7 @@ use tokio::task::JoinSet;
 use super::{
     Waker,
     once::Once,
-    retry::Failures,
+    retry::{Failures, is_forbidden},
     shelf::{Cached, Change, Name, Shelf},
 };
 use crate::kubernetes::Namespaced;
@@ -22,6 +22,7 @@ use crate::kubernetes::Namespaced;
 /// A page is held whole, and unpacked, until its last object is on the shelf.
 const PAGE: u32 = 100;
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+const WHILE_BUSY: Duration = Duration::from_millis(50);
 
 /// Is told of a change once the shelf has taken it.
 pub(super) type Follower<K> = fn(&Waker, &Change<K>);
@@ -81,42 +82,60 @@ impl Feeds {
     ) where
         R: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
     {
-        let events = match self.once.clone() {
-            Some(once) => once.events::<K, R>(config).map(Ok).boxed(),
-            None => watcher::watcher(api, config.page_size(PAGE)).boxed(),
-        };
         let read = move |mut raw: R| {
             let meta = raw.meta_mut();
             meta.managed_fields = None;
             meta.annotations.iter_mut().for_each(|all| drop(all.remove(LAST_APPLIED)));
             read(raw)
         };
-        let events = events.map(move |event| {
-            event.map(|event| match event {
-                Event::Init => Event::Init,
-                Event::InitApply(raw) => Event::InitApply(read(raw)),
-                Event::InitDone => Event::InitDone,
-                Event::Apply(raw) => Event::Apply(read(raw)),
-                Event::Delete(raw) => Event::Delete(read(raw)),
-            })
-        });
+        let once = self.once.clone();
+        let open = move || {
+            let events = match once.clone() {
+                Some(once) => once.events::<K, R>(config.clone()).map(Ok).boxed(),
+                None => watcher::watcher(api.clone(), config.clone().page_size(PAGE)).boxed(),
+            };
+            let events = events.map(move |event| {
+                event.map(|event| match event {
+                    Event::Init => Event::Init,
+                    Event::InitApply(raw) => Event::InitApply(read(raw)),
+                    Event::InitDone => Event::InitDone,
+                    Event::Apply(raw) => Event::Apply(read(raw)),
+                    Event::Delete(raw) => Event::Delete(read(raw)),
+                })
+            });
+            events.boxed()
+        };
         self.waker.caches.listing.expect(&namespace);
-        self.tasks.spawn(run(events.boxed(), Feed::new(shelf.clone(), namespace), self.waker.clone(), follow));
+        self.tasks.spawn(run(open, Feed::new(shelf.clone(), namespace), self.waker.clone(), follow));
     }
 }
 
 async fn run<K: Cached, S: Shelf<K>>(
-    mut events: BoxStream<'static, watcher::Result<Event<K>>>,
+    open: impl Fn() -> BoxStream<'static, watcher::Result<Event<K>>>,
     mut feed: Feed<S>,
     waker: Arc<Waker>,
     follow: Follower<K>,
 ) {
     let place = feed.namespace.as_ref().map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
     let (watched, mut failures, mut has_listed) = (format!("{}{place}", K::plural(&())), Failures::default(), false);
+    let mut events = open();
     while let Some(event) = events.next().await {
         let event = match event {
             Ok(event) => event,
             Err(error) => {
+                if has_listed
+                    && is_forbidden(&error)
+                    && let Some(namespace) = feed.namespace.clone()
+                {
+                    // No reconcile may see the shelf emptied, where every object would look lost.
+                    waker.caches.listing.expect(&feed.namespace);
+                    while waker.caches.passes.has_any_in(&namespace) {
+                        tokio::time::sleep(WHILE_BUSY).await;
+                    }
+                    feed.empty::<K>(|change| follow(&waker, change));
+                    // The old watch would resume without a list.
+                    (events, has_listed) = (open(), false);
+                }
                 if !has_listed {
                     waker.caches.listing.failing(&feed.namespace);
                 }
@@ -146,6 +165,14 @@ struct Feed<S> {
 impl<S> Feed<S> {
     fn new(shelf: S, namespace: Option<String>) -> Self {
         Self { shelf, namespace, unlisted: HashSet::new() }
+    }
+
+    fn empty<K: Cached>(&mut self, mut tell: impl FnMut(&Change<K>))
+    where
+        S: Shelf<K>,
+    {
+        self.take(Event::<K>::Init, &mut tell);
+        self.take(Event::<K>::InitDone, &mut tell);
     }
 
     fn take<K: Cached>(&mut self, event: Event<K>, mut tell: impl FnMut(&Change<K>))
@@ -252,5 +279,15 @@ mod tests {
     fn a_shelf_and_its_index_mirror_the_api_server() {
         mirrors_the_api_server(Plain::default());
         mirrors_the_api_server(Packed::default());
+    }
+
+    #[test]
+    fn a_feed_empties_only_its_own_namespace() {
+        let shelf = Plain::<ConfigMap>::default();
+        shelf.put(map("a", 0, 0, 1));
+        shelf.put(map("b", 0, 0, 1));
+        let mut told = 0;
+        Feed::new(shelf.clone(), Some("a".into())).empty::<ConfigMap>(|_| told += 1);
+        assert_eq!((told, shelf.names()), (1, vec![Name::new("b", "0")]));
     }
 }

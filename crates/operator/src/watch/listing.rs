@@ -64,5 +64,9 @@ mod tests {
         assert_eq!(state(), (true, false, true));
         listing.done(&closed);
         assert_eq!(state(), (true, true, true));
+        listing.expect(&shop);
+        listing.failing(&shop);
+        assert_eq!(state(), (false, true, true), "one of its watches has been forbidden");
+        assert!(listing.done(&shop) && listing.has("shop"));
     }
 }
