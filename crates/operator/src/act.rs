@@ -51,6 +51,8 @@ pub fn patience(seen: &Observation, has_refusal: bool) -> Duration {
     Duration::from_secs(match report::pace(seen) {
         report::Pace::Racing | report::Pace::Troubled => 1,
         report::Pace::Settling => 3,
+        // Each look has a resting prober dial again. The line for roll slots forgets a cluster after a minute.
+        report::Pace::AtRest if has_refusal && seen.wish.brakes.is_one_of_many => 45,
         report::Pace::AtRest if has_refusal => 10,
         report::Pace::AtRest => 600,
     })

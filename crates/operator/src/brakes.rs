@@ -21,8 +21,8 @@ use tracing::{info, warn};
 
 use crate::watch::Key;
 
-/// A waiting cluster is reconciled every ten seconds, and a write shows in the watch much sooner. What is not heard of
-/// for this long will not be.
+/// A waiting cluster is reconciled at least every 45 seconds, and a write shows in the watch much sooner. What is not
+/// heard of for this long will not be.
 const FORGOTTEN_AFTER: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
