@@ -21,7 +21,7 @@ use plan::{Decision, Look, Observation, Stage};
 use crate::{
     context::{Context, Memory},
     kubernetes::{Failure, Outcome},
-    probe::Round,
+    probe::{KeptOpen, Round},
     watch::readable,
 };
 
@@ -31,6 +31,8 @@ const FRESH_FOR: Duration = Duration::from_secs(8);
 /// An observation, and the objects that it was made from.
 pub struct Sight {
     look: Look,
+    /// A step uses the connections of the look that it was decided on, however long that took.
+    lines: KeptOpen,
     pub objects: Objects,
     pub memory: Arc<Memory>,
     pub seen: Observation,
@@ -39,8 +41,9 @@ pub struct Sight {
 impl Sight {
     pub async fn cached(context: &Arc<Context>, cluster: Arc<EtcdCluster>) -> Outcome<Self> {
         let memory = context.memory(&cluster);
+        let lines = memory.prober.keep_open();
         let round = memory.prober.latest().await;
-        Self::new(context, Look::Cached, Objects::cached(&context.caches, cluster), memory, &round)
+        Self::new(context, Look::Cached, Objects::cached(&context.caches, cluster), memory, lines, &round)
     }
 
     pub async fn live(context: &Arc<Context>, cluster: Arc<EtcdCluster>) -> Outcome<Self> {
@@ -51,17 +54,24 @@ impl Sight {
         self.closer(context, Look::Fresh).await
     }
 
-    fn new(context: &Context, look: Look, objects: Objects, memory: Arc<Memory>, round: &Round) -> Outcome<Self> {
+    fn new(
+        context: &Context,
+        look: Look,
+        objects: Objects,
+        memory: Arc<Memory>,
+        lines: KeptOpen,
+        round: &Round,
+    ) -> Outcome<Self> {
         let facts = facts::gather(context, &objects, &memory, round)?;
         let mut seen = Observation::new(facts, &mut memory.clocks.lock());
         context.place_in_fleet(&objects.key, &mut seen);
         memory.prober.set_pace(plan::report::pace(&seen));
-        Ok(Self { look, objects, memory, seen })
+        Ok(Self { look, lines, objects, memory, seen })
     }
 
     async fn closer(self, context: &Context, look: Look) -> Outcome<Self> {
         let is_moving_back = self.seen.is_moving_back();
-        let (Self { memory, objects: earlier, .. }, began) = (self, Instant::now());
+        let (Self { memory, lines, objects: earlier, .. }, began) = (self, Instant::now());
         let round =
             if look == Look::Fresh { memory.prober.probe(&earlier).await } else { memory.prober.latest().await };
         let objects =
@@ -72,7 +82,7 @@ impl Sight {
         if is_going || (look == Look::Fresh && objects.record_version() != earlier.record_version()) {
             return Err(Failure::Stale);
         }
-        let sight = Self::new(context, look, objects, memory, &round)?;
+        let sight = Self::new(context, look, objects, memory, lines, &round)?;
         if sight.has_deleted_member() && is_member_crd_going(context).await? {
             return Err(Failure::Stale);
         }

@@ -32,6 +32,7 @@ use plan::{
     foreign::Sounding,
     report::{Pace, two_digits},
 };
+pub use rest::KeptOpen;
 use tokio::sync::{Notify, watch};
 use vigil::Vigil;
 

@@ -6,7 +6,10 @@
 //!
 //! No decision rests on an old round for that: whoever asks for the latest after the prober has hung up gets a new one.
 
-use std::{sync::atomic::Ordering, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use parking_lot::Mutex;
 use plan::report::Pace;
@@ -17,7 +20,7 @@ use crate::watch::FEW;
 
 const FOR_EACH_CLUSTER: Duration = Duration::from_millis(90);
 const LONGEST: Duration = Duration::from_secs(90);
-/// Time for a reconciler to judge a round, to set the pace, and to take the connections that its step needs.
+/// Time for a reconciler that a round has woken to begin its look.
 const LINGER: Duration = Duration::from_millis(750);
 
 #[derive(Default)]
@@ -28,6 +31,23 @@ struct State {
     asked_at: Option<Instant>,
     /// The serial of the last round before the prober last hung up.
     hung_up_after: u64,
+    /// Shared with each [`KeptOpen`].
+    users: Arc<()>,
+}
+
+/// The prober does not hang up before this is dropped.
+pub struct KeptOpen {
+    _share: Arc<()>,
+}
+
+impl State {
+    fn keep_open(&self) -> KeptOpen {
+        KeptOpen { _share: self.users.clone() }
+    }
+
+    fn is_idle(&self) -> bool {
+        Arc::strong_count(&self.users) == 1 && self.asked_at.is_none_or(|at| at.elapsed() >= LINGER)
+    }
 }
 
 /// The mean time between the rounds of a cluster at rest, in a fleet too large for the usual pace.
@@ -50,11 +70,16 @@ impl Prober {
         loop {
             sleep(LINGER).await;
             let mut state = self.rest.0.lock();
-            if *self.pace.lock() == Pace::AtRest && state.asked_at.is_none_or(|at| at.elapsed() >= LINGER) {
+            if *self.pace.lock() == Pace::AtRest && state.is_idle() {
                 state.hung_up_after = self.rounds.load(Ordering::Relaxed);
                 return self.lines.hang_up();
             }
         }
+    }
+
+    /// Keeps the connections of every round that is asked for from now on.
+    pub fn keep_open(&self) -> KeptOpen {
+        self.rest.0.lock().keep_open()
     }
 
     /// Has the prober dial again, if it has hung up. Returns whether a round, by its serial, will do.
@@ -79,5 +104,15 @@ mod tests {
         for (fleet, seconds) in [(1, None), (FEW, None), (100, Some(9)), (1000, Some(90)), (usize::MAX, Some(90))] {
             assert_eq!(rest(fleet), seconds.map(Duration::from_secs), "{fleet}");
         }
+    }
+
+    #[test]
+    fn the_lines_stay_open_until_the_last_look_is_dropped() {
+        let state = State::default();
+        let (first, second) = (state.keep_open(), state.keep_open());
+        drop(first);
+        assert!(!state.is_idle());
+        drop(second);
+        assert!(state.is_idle());
     }
 }
