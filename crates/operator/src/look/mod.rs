@@ -19,6 +19,7 @@ pub use objects::Objects;
 use plan::{Decision, Look, Observation, Stage};
 
 use crate::{
+    cluster::retention,
     context::{Context, Memory},
     kubernetes::{Failure, Outcome},
     probe::{KeptOpen, Round},
@@ -76,7 +77,9 @@ impl Sight {
             if look == Look::Fresh { memory.prober.probe(&earlier).await } else { memory.prober.latest().await };
         let objects =
             Objects::live(&context.kubernetes, &context.caches, &earlier.cluster).await?.ok_or(Failure::Stale)?;
-        let is_going = (objects.cluster.metadata.deletion_timestamp.is_some() && !is_moving_back)
+        // The way back was chosen from the caches, which may not show yet that the deletion orphans the members.
+        let waits_for_etcd = || is_moving_back && retention::waits_for_etcd(&objects);
+        let is_going = (objects.cluster.metadata.deletion_timestamp.is_some() && !waits_for_etcd())
             || readable::problem(&*objects.cluster).is_some();
         // With the same record before and after the probe, etcd's list is neither older nor newer than the roster.
         if is_going || (look == Look::Fresh && objects.record_version() != earlier.record_version()) {
