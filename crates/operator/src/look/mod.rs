@@ -80,6 +80,7 @@ impl Sight {
         // The way back was chosen from the caches, which may not show yet that the deletion orphans the members.
         let waits_for_etcd = || is_moving_back && retention::waits_for_etcd(&objects);
         let is_going = (objects.cluster.metadata.deletion_timestamp.is_some() && !waits_for_etcd())
+            || !context.caches.is_ours(&objects.cluster)
             || readable::problem(&*objects.cluster).is_some();
         // With the same record before and after the probe, etcd's list is neither older nor newer than the roster.
         if is_going || (look == Look::Fresh && objects.record_version() != earlier.record_version()) {

@@ -112,6 +112,11 @@ impl Caches {
         Some(Admission { passes: self.passes.clone(), key })
     }
 
+    /// For a cluster that was read live, whose class the shelf may not show yet.
+    pub fn is_ours(&self, cluster: &EtcdCluster) -> bool {
+        self.classes.standing(cluster) == Standing::Ours
+    }
+
     pub(super) fn is_open(&self, key: &Key) -> bool {
         self.listing.has(&key.namespace) && !self.classes.is_anothers(key)
     }
