@@ -88,7 +88,8 @@ impl<K: Ord + Clone> HealLine<K> {
             Need::Due(_) if self.turns.get(key).is_some_and(|turn| turn.ends_at > now) => {}
             Need::Soon(safety) | Need::Due(safety) => {
                 self.turns.remove(key);
-                let since = self.waiting.get(key).map_or(now, |waiter| waiter.since);
+                // Only a heal that is due waits, or a long stop would leave all overdue and none less safe.
+                let since = self.waiting.get(key).filter(|waiter| waiter.is_due).map_or(now, |waiter| waiter.since);
                 let is_due = matches!(need, Need::Due(_));
                 self.waiting.insert(key.clone(), Waiter { safety, is_due, since, asked_at: now });
             }
@@ -162,6 +163,7 @@ mod tests {
             ("that heal drags on",        vec![(0, "a", begun(0)), (120, "a", begun(0))],            120, 0, true),
             ("that heal never began",     vec![(0, "a", due(0))],                                    20,  0, true),
             ("a less safe one is near",   vec![(0, "a", soon(0))],                                   1,   1, false),
+            ("after a long stop",         vec![(0, "z", soon(1)), (0, "a", soon(0)), (900, "a", soon(0))], 901, 1, false),
             ("one as safe is near",       vec![(0, "a", soon(1))],                                   1,   1, true),
             ("it has stopped asking",     vec![(0, "a", soon(0))],                                   15,  1, true),
             ("a safer one waits",         vec![(0, "a", begun(-119)), (0, "b", due(1))],             1,   0, true),

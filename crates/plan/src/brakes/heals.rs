@@ -28,7 +28,8 @@ pub struct Safety {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Need {
     Nothing,
-    /// A timer is about to run out. That keeps it a place, so that a safer cluster with an earlier timer takes none.
+    /// A timer is about to run out, or only the stop holds it. That keeps it a place, so that a safer cluster that
+    /// asks earlier takes none.
     Soon(Safety),
     Due(Safety),
     /// Since then. A cluster whose heal has begun never waits again before it is whole.
@@ -68,10 +69,11 @@ pub fn under_way(record: &Record) -> Option<Need> {
 
 pub fn need(seen: &Observation) -> Need {
     let faults = || seen.active().filter_map(|(member, _)| Some((member, seen.fault(member)?)));
-    let is_held = seen.wish.suspend || seen.wish.replicas == 0 || super::any(seen).is_err();
+    let is_held = seen.wish.suspend || seen.wish.replicas == 0;
+    let is_stopped = super::any(seen).is_err();
     if let Some(need) = under_way(&seen.record) {
         let needs_fix = faults().any(|(member, fault)| fault.response == Response::NeedsFix && !seen.is_voter(member));
-        return if is_held || needs_fix { Need::Stuck } else { need };
+        return if is_held || is_stopped || needs_fix { Need::Stuck } else { need };
     }
     if is_held || !seen.wish.self_heal.enabled || !seen.has_healthy_majority() {
         return Need::Nothing;
@@ -86,7 +88,7 @@ pub fn need(seen: &Observation) -> Need {
         fault.response == Response::ReplaceAfterNodeLost && left.is_some_and(|left| left <= SOON)
     };
     if bounded().any(|(member, _)| matches!(heal::due(seen, member), Ok(Some(HealAction::Replace)))) {
-        Need::Due(safety)
+        if is_stopped { Need::Soon(safety) } else { Need::Due(safety) }
     } else if bounded().any(is_soon) {
         Need::Soon(safety)
     } else {
@@ -105,8 +107,11 @@ pub(crate) fn is_lingering(seen: &Observation) -> bool {
         }
     };
     let is_idle = seen.record.is_formed() && seen.record.claims.is_empty() && seen.record.seeding.is_none();
-    let must_wait =
-        || matches!(seen.wish.brakes.heal, Slot::AllTaken(_)) || matches!(need(seen), Need::Nothing | Need::Stuck);
+    let must_wait = || {
+        super::any(seen).is_err()
+            || matches!(seen.wish.brakes.heal, Slot::AllTaken(_))
+            || matches!(need(seen), Need::Nothing | Need::Stuck)
+    };
     seen.wish.brakes.is_one_of_many && is_idle && has_lasted() && must_wait()
 }
 
@@ -140,7 +145,8 @@ mod tests {
             ("no quorum",            voters(3).corrupt(0).corrupt(1),                      Need::Nothing),
             ("healing is off",       lost().self_heal_off().after(295),                    Need::Nothing),
             ("suspended",            voters(3).corrupt(1).wish(|it| it.suspend = true),    Need::Nothing),
-            ("stopped",              voters(3).corrupt(1).wish(|it| it.brakes.stop = stop()), Need::Nothing),
+            ("stopped",              voters(3).corrupt(1).wish(|it| it.brakes.stop = stop()), Need::Soon(safety(0, true))),
+            ("stopped, and not due", lost().after(60).wish(|it| it.brakes.stop = stop()),  Need::Nothing),
             ("healed",               voters(3).corrupt(1).settled(),                       Need::Nothing),
         ];
         for (story, cluster, expected) in cases {
@@ -184,6 +190,7 @@ mod tests {
 
     #[test]
     fn only_old_trouble_in_a_large_fleet_is_looked_at_less_often() {
+        let stop = || Some(Hold::new(Reason::DisruptionsStopped, "it is stopped"));
         #[rustfmt::skip]
         let cases = [
             ("just unreachable",    voters(3).all(Cluster::unreachable).after(5),  false),
@@ -191,6 +198,7 @@ mod tests {
             ("a node is lost",      voters(3).node_off(1).after(20),               true),
             ("its time is near",    voters(3).node_off(1).after(295),              false),
             ("it waits for a slot", full(voters(3).corrupt(1).after(20)),          true),
+            ("it is stopped",       voters(3).corrupt(1).after(20).wish(|it| it.brakes.stop = stop()), true),
             ("it has got one",      voters(3).corrupt(1).after(20),                false),
         ];
         for (story, cluster, expected) in cases {
