@@ -44,8 +44,11 @@ pub(super) fn read_node(caches: &Caches, name: String, blueprint: &Blueprint) ->
 /// Fills in each member's places. The Nodes are gone through only where some decision could turn on them.
 pub(super) fn survey(context: &Context, objects: &Objects, record: Option<&Record>, members: &mut [Member]) {
     let hosts: Vec<_> = members.iter().filter_map(|member| member.node.as_ref()).collect();
-    let are_near = |a: &plan::Node, b: &plan::Node| a.name == b.name || (a.zone.is_some() && a.zone == b.zone);
-    let matters = hosts.iter().enumerate().any(|(at, a)| a.closed || hosts[..at].iter().any(|b| are_near(a, b)))
+    let has_zone_besides = |zone: &str| {
+        let is_elsewhere = |node: &Node| node.labels().get(names::ZONE_LABEL).is_some_and(|it| it.as_str() != zone);
+        context.caches.nodes.find(is_elsewhere).is_some()
+    };
+    let matters = may_move(&hosts, has_zone_besides)
         || record.is_some_and(|record| record.active().any(|entry| entry.stage == Stage::Joiner));
     let nodes = if matters { context.caches.nodes.state() } else { Vec::new() };
 
@@ -66,6 +69,15 @@ pub(super) fn survey(context: &Context, objects: &Objects, record: Option<&Recor
             destination: requested.map(|node| destination(&context.caches, node, &options)),
         };
     }
+}
+
+/// Whether a member's node is closed, or two members are closer than they may need to be.
+fn may_move(hosts: &[&plan::Node], has_zone_besides: impl Fn(&str) -> bool) -> bool {
+    let pairs = || hosts.iter().enumerate().flat_map(|(at, a)| hosts[..at].iter().map(move |b| (*a, *b)));
+    let shared_zone = pairs().find_map(|(a, b)| a.zone.as_deref().filter(|_| a.zone == b.zone));
+    hosts.iter().any(|host| host.closed)
+        || pairs().any(|(a, b)| a.name == b.name)
+        || shared_zone.is_some_and(has_zone_besides)
 }
 
 /// A request is carried out once, so that it does not pull the member back after a drain.
@@ -96,4 +108,27 @@ fn is_tied<'a>(
     reach.is_some_and(|reach| {
         !open.iter().any(|node| fit::selects(reach, node)) && all.any(|node| !fit::selects(reach, node))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_nodes_are_gone_through_only_if_a_member_may_be_better_off_on_another() {
+        let node =
+            |name: &str, zone: &str| plan::Node { name: name.into(), zone: Some(zone.into()), ..Default::default() };
+        let closed = plan::Node { closed: true, ..node("2", "a") };
+        #[rustfmt::skip]
+        let cases = [
+            ("a zone each",      [node("1", "a"), node("2", "b")], vec!["a", "b"], false),
+            ("the only zone",    [node("1", "a"), node("2", "a")], vec!["a"],      false),
+            ("one of two zones", [node("1", "a"), node("2", "a")], vec!["a", "b"], true),
+            ("one node",         [node("1", "a"), node("1", "a")], vec!["a"],      true),
+            ("a closed node",    [node("1", "a"), closed],         vec!["a"],      true),
+        ];
+        for (story, hosts, zones, expected) in cases {
+            assert_eq!(may_move(&hosts.each_ref(), |zone| zones.iter().any(|it| *it != zone)), expected, "{story}");
+        }
+    }
 }
