@@ -77,6 +77,10 @@ impl Passes {
     pub(super) fn has_any(&self, key: &Key) -> bool {
         self.0.lock().contains_key(key)
     }
+
+    pub(super) fn has_any_in(&self, namespace: &str) -> bool {
+        self.0.lock().keys().any(|key| key.namespace == namespace)
+    }
 }
 
 /// Keeps the cluster from being handed to another operator until it is dropped.
@@ -106,6 +110,11 @@ impl Caches {
         }
         *passes.entry(key.clone()).or_default() += 1;
         Some(Admission { passes: self.passes.clone(), key })
+    }
+
+    /// For a cluster that was read live, whose class the shelf may not show yet.
+    pub fn is_ours(&self, cluster: &EtcdCluster) -> bool {
+        self.classes.standing(cluster) == Standing::Ours
     }
 
     pub(super) fn is_open(&self, key: &Key) -> bool {
