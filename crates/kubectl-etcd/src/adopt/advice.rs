@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use api::{Reason, names};
 use kube::ResourceExt;
-use plan::Hold;
+use plan::{Hold, foreign::Url};
 
 use super::{
     Args, Member, manifest,
@@ -87,8 +87,29 @@ pub fn obstacles(args: &Args, source: &Source, members: &[Member]) -> Vec<Hold> 
     found
 }
 
-pub fn warnings(args: &Args, source: &Source) -> Vec<String> {
+/// A peer URL that would no longer lead to its member, were the clients' Service pointed at ours.
+fn shared_peer_url<'a>(source: &Source, members: &'a [Member]) -> Option<&'a String> {
+    let (service, namespace) = (source.service.as_ref()?.name_any(), source.namespace.as_str());
+    let names_it =
+        |url: Url| url.services(namespace).iter().any(|it| it.namespace == namespace && it.service == service);
+    members.iter().flat_map(|it| &it.peer_urls).find(|url| Url::parse(url).is_some_and(names_it))
+}
+
+/// The part of the guide that follows the join.
+pub fn next_step(source: &Source, members: &[Member]) -> String {
+    let is_shared = shared_peer_url(source, members).is_some();
+    format!("{GUIDE}#{}", if is_shared { "one-service-for-peers-and-clients" } else { "switch-the-clients" })
+}
+
+pub fn warnings(args: &Args, source: &Source, members: &[Member]) -> Vec<String> {
     let mut found = Vec::new();
+    if let Some(url) = shared_peer_url(source, members) {
+        found.push(format!(
+            "the peer URL {url} rests on the clients' Service, so pointing that at the new members would cut the source \
+             off: switch the clients another way ({})",
+            next_step(source, members)
+        ));
+    }
     let labels =
         [("name", "etcd"), ("instance", args.cluster.as_str()), ("component", "database"), ("part-of", "etcd")];
     let labels = BTreeMap::from(labels.map(|(key, value)| (format!("app.kubernetes.io/{key}"), value.to_owned())));

@@ -112,6 +112,8 @@ struct Adoption {
     warnings: Vec<String>,
     /// Absent if there are obstacles.
     manifest: Option<Value>,
+    #[serde(skip)]
+    next_step: String,
 }
 
 #[derive(Debug, Serialize)]
@@ -163,7 +165,8 @@ impl Document for Adoption {
         match &self.manifest {
             Some(_) if self.created => {
                 format!(
-                    "{members}\n{name} is created, and its members join etcd cluster {id}. Next: docs/migration.md#switch-the-clients\n"
+                    "{members}\n{name} is created, and its members join etcd cluster {id}. Next: {}\n",
+                    self.next_step
                 )
             }
             Some(manifest) => {
@@ -253,7 +256,8 @@ impl Adoption {
             created: false,
             cluster_id: None,
             obstacles: obstacles.iter().map(|hold| Obstacle::of(args, hold)).collect(),
-            warnings: advice::warnings(args, source),
+            warnings: advice::warnings(args, source, &members),
+            next_step: advice::next_step(source, &members),
             manifest: obstacles.is_empty().then(|| manifest::build(args, source, &members)),
             members,
         }

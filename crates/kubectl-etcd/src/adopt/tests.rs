@@ -144,12 +144,39 @@ fn what_could_undo_the_move_is_warned_of_with_a_part_of_the_guide() {
         ("demo", managed("etcd-druid"), "Another operator"),
     ];
     for (cluster, source, heading) in cases {
-        let warnings = advice::warnings(&args(&format!("{cluster} --from old")), &source);
+        let warnings = advice::warnings(&args(&format!("{cluster} --from old")), &source, &[]);
         let anchor = heading.to_lowercase().replace(' ', "-");
         assert!(warnings[0].ends_with(&format!("#{anchor})")), "{warnings:?}");
         assert!(GUIDE.contains(&format!("## {heading}\n")), "{heading}");
     }
-    assert_eq!(advice::warnings(&args("demo --from old"), &with_flags("--auto-compaction-retention=1")), [""; 0]);
+    assert_eq!(advice::warnings(&args("demo --from old"), &with_flags("--auto-compaction-retention=1"), &[]), [""; 0]);
+}
+
+#[test]
+fn a_service_that_the_peers_use_too_is_not_to_be_switched() {
+    let source = with_flags("--auto-compaction-retention=1");
+    #[rustfmt::skip]
+    let cases = [
+        ("http://old-0.old:2380",                         true),
+        ("https://old-0.old.shop.svc.cluster.local:2380", true),
+        ("http://old:2380",                               true),
+        ("http://old.shop:2380",                          true),
+        ("http://old-0.old-headless:2380",                false),
+        ("http://old-0.old.bank.svc:2380",                false),
+        ("http://192.0.2.1:2380",                         false),
+        ("old",                                           false),
+    ];
+    for (url, is_shared) in cases {
+        let mut members = running(&["3.6.14", "3.6.14"]);
+        members[1].peer_urls.push(url.into());
+        let adoption =
+            Adoption { created: true, ..Adoption::of(&args("demo --from old"), &source, members, Vec::new()) };
+        let anchor = if is_shared { "#one-service-for-peers-and-clients" } else { "#switch-the-clients" };
+        assert!(adoption.text().trim_end().ends_with(anchor), "{url}");
+        assert_eq!(adoption.warnings.len(), usize::from(is_shared), "{url}");
+        assert!(adoption.warnings.iter().all(|it| it.contains(url) && it.contains(anchor)), "{url}");
+    }
+    assert!(GUIDE.contains("## One Service for peers and clients\n"));
 }
 
 #[test]
