@@ -8,6 +8,7 @@ use plan::{Hold, foreign::Url};
 
 use super::{
     Args, Member, manifest,
+    settings::Settings,
     source::{Source, selects},
 };
 
@@ -154,8 +155,8 @@ pub fn warnings(args: &Args, source: &Source, members: &[Member]) -> Vec<String>
             "the Service's targetPort is {target}, which the members lack: make it 2379 when you switch the clients ({GUIDE}#switch-the-clients)"
         ));
     }
-    if settings.flag("config-file").is_some() {
-        found.push("the source's configuration file was not read: check the quota and the compaction yourself".into());
+    if let Some(unread) = unread(&settings) {
+        found.push(format!("the source's {unread} was not read: check the quota and the compaction yourself"));
     } else if settings.literal("auto-compaction-retention").is_none_or(|it| it == "0") {
         found.push(
             "the source does not compact its history, so nor will the members: see options.autoCompactionRetention"
@@ -163,4 +164,16 @@ pub fn warnings(args: &Args, source: &Source, members: &[Member]) -> Vec<String>
         );
     }
     found
+}
+
+/// What may set the quota or the compaction to something other than the manifest's guess.
+fn unread(settings: &Settings<'_>) -> Option<String> {
+    if settings.flag("config-file").is_some() || settings.is_hidden("config-file") {
+        return Some("configuration file".into());
+    }
+    if settings.container().env_from.as_ref().is_some_and(|it| !it.is_empty()) {
+        return Some("envFrom".into());
+    }
+    let guessed = ["quota-backend-bytes", "auto-compaction-mode", "auto-compaction-retention"];
+    guessed.into_iter().find(|name| settings.is_hidden(name)).map(|name| format!("value of --{name}"))
 }

@@ -1,6 +1,6 @@
 //! How the source's etcd is set up, as far as its Pod's spec tells. A configuration file stays unread.
 
-use k8s_openapi::api::core::v1::{Container, KeyToPath, Pod, Volume};
+use k8s_openapi::api::core::v1::{Container, EnvVar, KeyToPath, Pod, Volume};
 
 /// A key of a Secret.
 pub type SecretKey = (String, String);
@@ -36,8 +36,7 @@ impl<'a> Settings<'a> {
                 _ => {}
             }
         }
-        let variable = format!("ETCD_{}", name.to_uppercase().replace('-', "_"));
-        found.map(|value| value.trim_matches(['"', '\''])).or_else(|| self.variable(&variable))
+        found.map(|value| value.trim_matches(['"', '\''])).or_else(|| self.variable(&variable_for(name)))
     }
 
     /// [`Self::flag`], unless the shell or the kubelet has yet to fill something in.
@@ -45,13 +44,25 @@ impl<'a> Settings<'a> {
         self.flag(name).filter(|value| !value.is_empty() && !value.contains(['$', '`']))
     }
 
+    /// It is set, but only the running container knows to what.
+    pub fn is_hidden(&self, name: &str) -> bool {
+        match self.flag(name) {
+            Some(value) => !value.is_empty() && self.literal(name).is_none(),
+            None => self.entry(&variable_for(name)).is_some_and(|it| it.value_from.is_some()),
+        }
+    }
+
+    fn entry(&self, name: &str) -> Option<&'a EnvVar> {
+        self.container.env.iter().flatten().rfind(|it| it.name == name)
+    }
+
     fn variable(&self, name: &str) -> Option<&'a str> {
-        self.container.env.iter().flatten().rfind(|it| it.name == name)?.value.as_deref()
+        self.entry(name)?.value.as_deref()
     }
 
     /// Where the Bitnami chart keeps root's password.
     pub fn root_password(&self) -> Option<SecretKey> {
-        let variable = self.container.env.iter().flatten().rfind(|it| it.name == "ETCD_ROOT_PASSWORD");
+        let variable = self.entry("ETCD_ROOT_PASSWORD");
         let named = variable.and_then(|it| it.value_from.as_ref()?.secret_key_ref.as_ref());
         let named = named.map(|it| (it.name.clone(), it.key.clone()));
         named.or_else(|| self.secret_behind(self.variable("ETCD_ROOT_PASSWORD_FILE")?))
@@ -87,6 +98,10 @@ impl<'a> Settings<'a> {
     pub fn container(&self) -> &'a Container {
         self.container
     }
+}
+
+fn variable_for(flag: &str) -> String {
+    format!("ETCD_{}", flag.to_uppercase().replace('-', "_"))
 }
 
 #[cfg(test)]

@@ -180,6 +180,28 @@ fn a_service_that_the_peers_use_too_is_not_to_be_switched() {
 }
 
 #[test]
+fn a_quota_or_a_compaction_that_cannot_be_read_is_warned_of() {
+    let referred = |name: &str| json!([{"name": name, "valueFrom": {"configMapKeyRef": {"name": "old", "key": "k"}}}]);
+    #[rustfmt::skip]
+    let cases = [
+        ("envFrom", json!([{"configMapRef": {"name": "old"}}]), "envFrom was not read"),
+        ("env",     referred("ETCD_QUOTA_BACKEND_BYTES"),       "--quota-backend-bytes was not read"),
+        ("env",     referred("ETCD_AUTO_COMPACTION_RETENTION"), "--auto-compaction-retention was not read"),
+        ("args",    json!(["--auto-compaction-mode=$(MODE)"]),  "--auto-compaction-mode was not read"),
+        ("args",    json!(["--config-file=/etcd.yaml"]),        "configuration file was not read"),
+        ("env",     referred("ETCD_CONFIG_FILE"),               "configuration file was not read"),
+        ("env",     referred("ETCD_NAME"),                      "does not compact"),
+        ("args",    json!(["--auto-compaction-retention="]),    "does not compact"),
+        ("envFrom", json!([]),                                  "does not compact"),
+    ];
+    for (field, value, words) in cases {
+        let source = chart(|pod| pod["spec"]["containers"][0][field] = value.clone());
+        let warnings = adoption("demo --from old", &source).warnings;
+        assert!(warnings.len() == 1 && warnings[0].contains(words), "{value}: {warnings:?}");
+    }
+}
+
+#[test]
 fn a_field_in_the_operators_words_comes_with_the_flag_that_sets_it() {
     let told = |line, message| advice::with_flags(&args(line), message);
     assert_eq!(told("demo --from old", "set spec.tls.peer.mode"), "set spec.tls.peer.mode (here: --peer-secret)");
