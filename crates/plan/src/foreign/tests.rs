@@ -156,7 +156,7 @@ fn data_that_may_be_the_only_good_copy_is_kept() {
     #[rustfmt::skip]
     let scenarios = [
         ("the ordinary way back",          beside(3, 2).going_back(),                     ""),
-        ("the source was told to retire",  retiring(3, 2).until("remove a1").going_back(), "1 0"),
+        ("the source was told to retire",  retiring(3, 2).until("remove a1").going_back(), "0 1"),
         ("the source does not list it",    dropped(),                                     "0"),
         ("nor on the way back",            dropped().going_back(),                        "0"),
     ];

@@ -161,15 +161,8 @@ fn assert_caught(sabotage: Sabotage, rules: &[Rule]) {
 }
 
 fn assert_caught_from(first: u64, sabotage: Sabotage, rules: &[Rule]) {
-    let breaks = |seed| {
-        Some((
-            seed,
-            schedule::run(seed, Some(sabotage), false)
-                .broken
-                .inspect(|it| eprintln!("DBG {seed} {:?} {}", it.rule, it.what))
-                .filter(|it| rules.contains(&it.rule))?,
-        ))
-    };
+    let breaks =
+        |seed| Some((seed, schedule::run(seed, Some(sabotage), false).broken.filter(|it| rules.contains(&it.rule))?));
     let (seed, broken) =
         (first..first + BOUND).find_map(breaks).unwrap_or_else(|| panic!("no schedule catches {sabotage:?}"));
     println!("{sabotage:?} breaks {:?} with seed {seed}: {}", broken.rule, broken.what);

@@ -69,7 +69,9 @@ impl Sabotage {
             this.doctor_recovery(&mut facts);
         }
         if let Some(record) = facts.record.as_mut().filter(|_| this == Some(Self::SourceTakenForOrphans)) {
-            record.moving_in.take_if(|_| facts.members.iter().any(|it| it.status().is_some_and(|it| !it.learner)));
+            // Any sooner, the gate would find no healthy majority without them, and allow nothing.
+            let own_voters = facts.members.iter().filter(|it| it.status().is_some_and(|it| !it.learner)).count();
+            record.moving_in.take_if(|it| own_voters > it.members.len());
         }
         if this == Some(Self::LeadersHashBelieved) {
             side_with_the_leader(&mut facts);

@@ -19,8 +19,9 @@ pub async fn none(manager: &str, manifests: &str) -> Result<()> {
     let mut found = Vec::new();
     for ((wanted, applied), live) in wanted.iter().zip(&applied).zip(&live) {
         let name = format!("{} {}", live["kind"], live["metadata"]["name"]);
-        if decided(applied) != decided(live) {
-            found.push(format!("an apply would change {name}"));
+        let (before, after) = (decided(live), decided(applied));
+        if after != before {
+            found.push(format!("an apply would change {before} to {after}"));
         }
         differences(&name, wanted, live, &mut found);
     }
