@@ -32,8 +32,8 @@ pub async fn none(manager: &str, manifests: &str) -> Result<()> {
 async fn objects(args: &[&str], manifests: &str) -> Result<Vec<Value>> {
     let mut printed: Value =
         serde_json::from_str(&run("kubectl", args, manifests).await?).context("reading kubectl")?;
-    Ok(match printed["items"].take() {
-        Value::Array(items) => items,
+    Ok(match printed.get_mut("items").map(Value::take) {
+        Some(Value::Array(items)) => items,
         _ => vec![printed],
     })
 }
