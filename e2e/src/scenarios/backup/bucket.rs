@@ -72,6 +72,13 @@ impl Bucket {
         json!({"s3": {"bucket": BUCKET, "endpoint": self.endpoint}, "credentialsSecret": SECRET, "caSecret": SECRET})
     }
 
+    /// Makes an age identity in the file of that name, and returns its recipient.
+    pub async fn new_identity(&self, ctx: &Ctx, name: &str) -> Result<String> {
+        let (keygen, file) = (tool(ctx, "age-keygen")?, self.files.path(name));
+        run(&keygen, &["-o", &file], "").await?;
+        Ok(run(&keygen, &["-y", &file], "").await?.trim().into())
+    }
+
     pub async fn put_secret(&self, ctx: &Ctx, name: &str, secret_key: &str) -> Result<()> {
         let data = json!({"AWS_ACCESS_KEY_ID": ACCESS_KEY, "AWS_SECRET_ACCESS_KEY": secret_key, "ca.crt": self.files.read("ca.crt")?});
         ctx.apply(json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data})).await

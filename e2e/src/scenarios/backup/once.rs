@@ -71,8 +71,7 @@ async fn plain(cluster: &Cluster, bucket: &Bucket, revision: i64) -> Result<Stri
 /// Compressed and encrypted, by way of the plugin.
 async fn sealed(ctx: &Ctx, bucket: &Bucket, revision: i64) -> Result<String> {
     let [identity, file, opened] = ["identity", "sealed.db.zst.age", "sealed.db.zst"].map(|it| bucket.files.path(it));
-    harness::run(tool(ctx, "age-keygen")?, &["-o", &identity], "").await?;
-    let recipient = harness::run(tool(ctx, "age-keygen")?, &["-y", &identity], "").await?;
+    let recipient = bucket.new_identity(ctx, "identity").await?;
     let (to, endpoint) = (format!("s3://{BUCKET}/sealed"), &bucket.endpoint);
     let line = format!(
         "snapshot create demo --name sealed --to {to} --endpoint {endpoint} --credentials-secret s3 --ca-secret s3 --compress --recipient {recipient}"

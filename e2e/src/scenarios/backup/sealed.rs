@@ -6,10 +6,10 @@ use kube::ResourceExt;
 use serde_json::json;
 
 use super::{
-    bucket::{BUCKET, Bucket, tool, with_bucket},
+    bucket::{BUCKET, Bucket, with_bucket},
     snapshots::{create, plugin, stored},
 };
-use crate::harness::{self, Cluster, Ctx};
+use crate::harness::{Cluster, Ctx};
 
 pub async fn run(ctx: Ctx) -> Result<()> {
     with_bucket(&ctx, async |bucket| story(&ctx, bucket).await).await
@@ -35,7 +35,8 @@ async fn story(ctx: &Ctx, bucket: &Bucket) -> Result<()> {
         "--from s3://{BUCKET}/{key} --endpoint {} --credentials-secret s3 --ca-secret s3 --identity-secret right",
         bucket.endpoint
     );
-    ensure!(recover(&cluster, &from).await.is_err(), "a cluster with quorum was replaced without --force");
+    let refusal = recover(&cluster, &from).await.err().context("a cluster with quorum was replaced without --force")?;
+    ensure!(format!("{refusal:#}").contains("has quorum"), "it was refused for another reason: {refusal:#}");
     holds(&cluster, "later").await?;
     recover(&cluster, &format!("{from} --force")).await?;
     holds(&cluster, "saved").await?;
@@ -48,10 +49,9 @@ async fn story(ctx: &Ctx, bucket: &Bucket) -> Result<()> {
 
 /// Makes an age identity in a Secret of that name, and returns its recipient.
 async fn identity(ctx: &Ctx, bucket: &Bucket, name: &str) -> Result<String> {
-    let (keygen, file) = (tool(ctx, "age-keygen")?, bucket.files.path(name));
-    harness::run(&keygen, &["-o", &file], "").await?;
+    let (recipient, file) = (bucket.new_identity(ctx, name).await?, bucket.files.path(name));
     ctx.kubectl(&["create", "secret", "generic", name, &format!("--from-file=identity={file}")]).await?;
-    Ok(harness::run(&keygen, &["-y", &file], "").await?.trim().into())
+    Ok(recipient)
 }
 
 async fn recover(cluster: &Cluster, flags: &str) -> Result<()> {

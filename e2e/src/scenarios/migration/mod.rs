@@ -8,7 +8,7 @@ pub(super) mod source;
 use anyhow::{Context, Result, ensure};
 use api::{EtcdCluster, EtcdMember, Reason, TlsStage, condition::*};
 use guide::Move;
-use k8s_openapi::api::core::v1::{Secret, Service};
+use k8s_openapi::api::core::v1::{Pod, Secret, Service};
 use killer::killed_throughout;
 use kube::runtime::wait::await_condition;
 use serde_json::json;
@@ -26,6 +26,7 @@ pub fn scenarios() -> Vec<Scenario> {
         Scenario::new("migrate-password", password).needs(Needs::Lab).pods(7).takes(100),
         Scenario::new("migrate-mutual-tls", mutual_tls).needs(Needs::Lab).pods(6).takes(200),
         Scenario::new("migrate-single", single).needs(Needs::Lab).any_version().pods(2).takes(80),
+        Scenario::new("migrate-one-service", one_service).needs(Needs::Lab).any_version().pods(6).takes(70),
         Scenario::new("migrate-way-back", way_back).needs(Needs::Lab).any_version().pods(5).takes(45),
         Scenario::new("migrate-foreground-deletion", foreground).needs(Needs::Lab).any_version().takes(40),
         Scenario::new("migrate-source-member-dies", death).needs(Needs::Lab).any_version().pods(4).takes(60),
@@ -118,6 +119,28 @@ async fn single(ctx: Ctx) -> Result<()> {
     })
     .await?;
     eventually("a client with a certificate", || async { ctx.cluster("demo").header().await }).await?;
+    it.end().await
+}
+
+async fn one_service(ctx: Ctx) -> Result<()> {
+    const SECTION: &str = "one-service-for-peers-and-clients";
+    let it = Move::begin(&ctx, 3, Guard::HandWritten, &ctx.version).await?;
+    let said = it.shell.script("kubectl etcd adopt demo --from old --dry-run 2>&1").await?;
+    ensure!(said.contains(SECTION), "adopt does not warn of the shared Service:\n{said}");
+    it.check_the_source().await?;
+    it.join(3).await?;
+    it.follow(SECTION, "patch statefulset").await?;
+    eventually("both sides to have the label", || async {
+        let labelled = ctx.list::<Pod>("etcd-move=demo").await?.len();
+        ensure!(labelled == 6, "{labelled} Pods have");
+        Ok(())
+    })
+    .await?;
+    it.follow(SECTION, r#""$SOURCE" "etcd-move="#).await?;
+    it.has_joined().await?;
+    it.retire().await?;
+    it.follow(SECTION, "publishNotReadyAddresses").await?;
+    ctx.kubectl(&["delete", "statefulset", source::NAME]).await?;
     it.end().await
 }
 

@@ -27,8 +27,16 @@ pub enum Guard {
     None,
     /// Plain ports, passwords, and tokens that are signed with a key of the source's own.
     Password,
-    /// One CA for both ports. Its `ca.crt` and `ca.key` are left in the shell's folder.
+    /// Plain ports, passwords with etcd's default tokens, and one headless Service for peers and clients alike.
+    HandWritten,
+    /// One CA for both ports, and users by their certificates. Its `ca.crt` and `ca.key` are left in the shell's folder.
     MutualTls,
+}
+
+impl Guard {
+    fn has_passwords(self) -> bool {
+        matches!(self, Self::Password | Self::HandWritten)
+    }
 }
 
 pub struct Source {
@@ -38,25 +46,34 @@ pub struct Source {
     domain: String,
     /// Without a login.
     options: ConnectOptions,
+    root_certificate: Option<TlsOptions>,
 }
 
 impl Source {
     /// Returns once it takes writes.
     pub async fn start(ctx: &Ctx, shell: &Shell, size: usize, guard: Guard, version: &str) -> Result<Self> {
         let options = ConnectOptions::new().with_connect_timeout(Duration::from_secs(1));
-        let mut source = Self { ctx: ctx.clone(), size, guard, domain: std::env::var("LAB_DOMAIN")?, options };
+        let mut source = Self {
+            ctx: ctx.clone(),
+            size,
+            guard,
+            domain: std::env::var("LAB_DOMAIN")?,
+            options,
+            root_certificate: None,
+        };
         source.make_secrets(shell).await?;
         ctx.apply(json!({"apiVersion": "v1", "kind": "List", "items": source.objects(version)})).await?;
         source.release().await?;
         eventually("the source's members to be ready", || async {
-            let ready = source.endpoints(NAME).await?.iter().filter(|it| it["conditions"]["ready"] == true).count();
+            let endpoints = source.endpoints(NAME).await?;
+            let ready = endpoints.iter().filter(|it| it["conditions"]["serving"] == true).count();
             ensure!(ready == size, "{ready} are");
             source
                 .call(source.dial(&source.host(NAME), None), async |etcd| etcd.put("greeting", "hello", None).await)
                 .await
         })
         .await?;
-        if guard == Guard::Password {
+        if guard != Guard::None {
             source.call(source.dial(&source.host(NAME), None), add_users).await?;
         }
         Ok(source)
@@ -105,10 +122,17 @@ impl Source {
 
     fn dial(&self, host: &str, login: Option<(&str, &str)>) -> Dialer {
         let mut options = self.options.clone();
-        if let Some((user, password)) = login.filter(|_| self.guard == Guard::Password) {
+        if let Some((user, password)) = login.filter(|_| self.guard.has_passwords()) {
             options = options.with_user(user, password);
+        } else if let Some(tls) = self.root_certificate.clone().filter(|_| login == Some(ROOT)) {
+            options = options.with_tls(tls);
         }
         Dialer::new(self.url(host, names::CLIENT_PORT), options)
+    }
+
+    /// The Service that the peer URLs rest on.
+    fn peers(&self) -> String {
+        if self.guard == Guard::HandWritten { NAME.into() } else { format!("{NAME}-headless") }
     }
 
     fn host(&self, name: &str) -> String {
@@ -122,7 +146,7 @@ impl Source {
     async fn make_secrets(&mut self, shell: &Shell) -> Result<()> {
         let script = match self.guard {
             Guard::None => return Ok(()),
-            Guard::Password => format!(
+            Guard::Password | Guard::HandWritten => format!(
                 r#"kubectl create secret generic {NAME} --from-literal=etcd-root-password="{}"
                 openssl genrsa -traditional -out jwt-token.pem 2048
                 kubectl create secret generic {NAME}-keys --from-file=jwt-token.pem"#,
@@ -137,6 +161,7 @@ impl Source {
                 }}
                 issue old 'DNS:{},DNS:{}' serverAuth,clientAuth
                 issue app DNS:app clientAuth
+                issue root DNS:root clientAuth
                 kubectl create secret generic {NAME}-keys --from-file=ca.crt --from-file=old.crt --from-file=old.key"#,
                 self.host(NAME),
                 self.host(&format!("*.{NAME}-headless")),
@@ -144,10 +169,13 @@ impl Source {
         };
         shell.script(&script).await?;
         if self.guard == Guard::MutualTls {
-            let tls = TlsOptions::new()
-                .ca_certificate(Certificate::from_pem(shell.home.read("ca.crt")?))
-                .identity(Identity::from_pem(shell.home.read("app.crt")?, shell.home.read("app.key")?));
-            self.options = self.options.clone().with_tls(tls);
+            let of = |user: &str| {
+                let read = |ending| shell.home.read(&format!("{user}.{ending}"));
+                let tls = TlsOptions::new().ca_certificate(Certificate::from_pem(shell.home.read("ca.crt")?));
+                anyhow::Ok(tls.identity(Identity::from_pem(read("crt")?, read("key")?)))
+            };
+            self.options = self.options.clone().with_tls(of(APP.0)?);
+            self.root_certificate = Some(of(ROOT.0)?);
         }
         Ok(())
     }
@@ -185,11 +213,13 @@ impl Source {
             },
         });
         let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "8Gi"}}});
-        let headless = format!("{NAME}-headless");
-        json!([
+        let headless = self.peers();
+        let for_clients = (headless != NAME).then(|| {
+            json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": NAME, "labels": labels},
+                   "spec": {"selector": labels, "ports": served}})
+        });
+        let mut objects = json!([
             {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": format!("{NAME}-hold")}},
-            {"apiVersion": "v1", "kind": "Service", "metadata": {"name": NAME, "labels": labels},
-             "spec": {"selector": labels, "ports": served}},
             {"apiVersion": "v1", "kind": "Service", "metadata": {"name": headless, "labels": labels},
              "spec": {"selector": labels, "ports": served, "clusterIP": "None", "publishNotReadyAddresses": true}},
             {"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": NAME, "labels": labels},
@@ -201,11 +231,13 @@ impl Source {
                 "template": {"metadata": {"labels": labels}, "spec": pod},
                 "volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": claim}],
             }},
-        ])
+        ]);
+        objects.as_array_mut().into_iter().for_each(|all| all.extend(for_clients.clone()));
+        objects
     }
 
     fn environment(&self) -> Vec<Value> {
-        let member = |pod: &str, port| self.url(&self.host(&format!("{pod}.{NAME}-headless")), port);
+        let member = |pod: &str, port| self.url(&self.host(&format!("{pod}.{}", self.peers())), port);
         let founder = |serial| format!("{NAME}-{serial}={}", member(&format!("{NAME}-{serial}"), names::PEER_PORT));
         // Each member also advertises the Service, which leads to any of them.
         let advertised = [member("$(MY_POD_NAME)", names::CLIENT_PORT), self.url(&self.host(NAME), names::CLIENT_PORT)];
@@ -222,6 +254,7 @@ impl Source {
         ];
         let more: &[(&str, &str)] = match self.guard {
             Guard::None => &[],
+            Guard::HandWritten => &[("BCRYPT_COST", "4")],
             Guard::Password => {
                 &[("AUTH_TOKEN", "jwt,priv-key=/keys/jwt-token.pem,sign-method=RS256,ttl=10m"), ("BCRYPT_COST", "4")]
             }
@@ -246,7 +279,7 @@ impl Source {
                 json!({"configMapKeyRef": {"name": format!("{NAME}-hold"), "key": "token"}}),
             ),
         ];
-        if self.guard == Guard::Password {
+        if self.guard.has_passwords() {
             env.push(from("ETCD_ROOT_PASSWORD", json!({"secretKeyRef": {"name": NAME, "key": "etcd-root-password"}})));
         }
         env.extend(settings.into_iter().map(|(name, value)| json!({"name": format!("ETCD_{name}"), "value": value})));
@@ -256,7 +289,7 @@ impl Source {
     /// The containers lack a variable until every Pod's name is published, so that DNS caches no denial of one.
     async fn release(&self) -> Result<()> {
         eventually("the names of the source's Pods to be published", || async {
-            let published = self.endpoints(&format!("{NAME}-headless")).await?.len();
+            let published = self.endpoints(&self.peers()).await?.len();
             ensure!(published == self.size, "{published} are");
             Ok(())
         })
