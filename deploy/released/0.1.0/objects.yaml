@@ -28,6 +28,22 @@ status:
 ---
 apiVersion: etcd-operator.rs/v1beta1
 kind: EtcdCluster
+metadata: {name: moving}
+spec:
+  className: canary
+  tls: {peer: {mode: Disabled}, client: {mode: Disabled}}
+  bootstrap:
+    join:
+      endpoints: ["http://old.default.svc:2379"]
+      passwordSecret: {name: old, key: etcd-root-password}
+      retireSource: true
+status:
+  className: canary
+  foreignMembers:
+    - {name: old-0, memberID: f0, peerURLs: ["http://old-0.old-headless:2380"], healthy: true, role: Leader, version: 3.6.14}
+---
+apiVersion: etcd-operator.rs/v1beta1
+kind: EtcdCluster
 metadata: {name: tuned}
 spec:
   replicas: 5

@@ -2,6 +2,12 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  labels:
+    app.kubernetes.io/name: etcd-operator
   name: etcdclusters.etcd-operator.rs
 spec:
   group: etcd-operator.rs
@@ -44,6 +50,10 @@ spec:
       type: string
     - jsonPath: .status.clusterID
       name: Cluster-ID
+      priority: 1
+      type: string
+    - jsonPath: .spec.className
+      name: Class
       priority: 1
       type: string
     name: v1beta1
@@ -89,6 +99,67 @@ spec:
                   only until the cluster has formed, and retained volumes win over it.
                 nullable: true
                 properties:
+                  join:
+                    description: >-
+                      Moves a running etcd in. It is read until the last of that one's members has
+                      retired.
+                    nullable: true
+                    properties:
+                      endpoints:
+                        description: >-
+                          Client URLs of the source, such as http://etcd.shop.svc:2379. One is enough to
+                          find every member.
+                        items:
+                          maxLength: 300
+                          type: string
+                          x-kubernetes-validations:
+                          - message: >-
+                              each endpoint must be one client URL with its scheme, such as
+                              http://etcd.shop.svc:2379
+                            rule: self.matches('^https?://([-.A-Za-z0-9]+|\\[[.:0-9A-Fa-f]+\\])(:[0-9]{1,5})?/?$')
+                        maxItems: 16
+                        minItems: 1
+                        type: array
+                      passwordSecret:
+                        description: >-
+                          The password of the user root, if the source has authentication on. It is
+                          copied to the Secret <cluster>-login.
+                        nullable: true
+                        properties:
+                          key:
+                            default: password
+                            description: The key that holds the password.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: The Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      retireSource:
+                        default: false
+                        description: >-
+                          Takes the source's members out of etcd, one at a time. Until then, deleting
+                          this EtcdCluster leaves the source as it was. Their Pods and volumes are yours to
+                          delete.
+                        type: boolean
+                      tlsSecretName:
+                        description: "For https: a Secret in this namespace with ca.crt, and with tls.crt and tls.key if the source asks for a certificate."
+                        maxLength: 253
+                        minLength: 1
+                        nullable: true
+                        type: string
+                    required:
+                    - endpoints
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .tlsSecretName
+                      message: "an https endpoint needs tlsSecretName: name a Secret with the source's ca.crt, and with tls.crt and tls.key if it asks for a certificate"
+                      rule: has(self.tlsSecretName) || !self.endpoints.exists(it, it.startsWith('https:'))
                   restore:
                     description: Starts from a snapshot.
                     nullable: true
@@ -264,6 +335,24 @@ spec:
                           rule: "[has(self.s3), has(self.gcs), has(self.azure), has(self.pvc)].filter(given, given).size() == 1"
                         - message: "a bucket needs credentials: set credentialsSecret, or serviceAccountName for workload identity"
                           rule: "!(has(self.s3) || has(self.gcs) || has(self.azure)) || has(self.credentialsSecret) || has(self.serviceAccountName)"
+                      passwordSecret:
+                        description: "For data that has authentication on, unless clients must show a certificate: the password of its user root. It is copied to the Secret <cluster>-login."
+                        nullable: true
+                        properties:
+                          key:
+                            default: password
+                            description: The key that holds the password.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: The Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
                       snapshotName:
                         description: An EtcdSnapshot in this namespace. One that is still being taken is waited for.
                         maxLength: 253
@@ -275,6 +364,17 @@ spec:
                     - message: set either snapshotName, or both location and key
                       rule: "has(self.snapshotName) ? !has(self.location) && !has(self.key) : has(self.location) && has(self.key)"
                 type: object
+                x-kubernetes-validations:
+                - message: "a cluster either restores a snapshot or joins a running etcd: remove restore or join"
+                  rule: "!has(self.restore) || !has(self.join)"
+              className:
+                description: "The class of the operator that runs this cluster: the one that was started with this as its --class. Unless set, the operator that has no class. Changing it hands the cluster over, and restarts no member."
+                maxLength: 40
+                nullable: true
+                type: string
+                x-kubernetes-validations:
+                - message: "className is an operator's --class: use a-z, 0-9 and dashes, with no dash at either end"
+                  rule: self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$')
               deletionProtection:
                 default: false
                 description: >-
@@ -3932,6 +4032,8 @@ spec:
               message: "replicas: 0 parks a cluster, and a Memory cluster would lose its data: keep at least 1 replica, or delete the cluster"
               rule: self.?replicas.orValue(1) != 0 || self.?storage.?medium.orValue('') != 'Memory'
           status:
+            default:
+              observedGeneration: -1
             description: What the operator last saw of the cluster. No decision about safety reads it.
             nullable: true
             properties:
@@ -3939,6 +4041,12 @@ spec:
                 default: false
                 description: Whether the operator has turned etcd's authentication on.
                 type: boolean
+              className:
+                description: >-
+                  The class of the operator that has taken the cluster. Absent for the operator
+                  with no class, and `<none>` while the cluster passes from one to another.
+                nullable: true
+                type: string
               clusterID:
                 description: etcd's cluster ID, in hex.
                 nullable: true
@@ -3999,6 +4107,47 @@ spec:
                 description: The URL of the client Service.
                 nullable: true
                 type: string
+              foreignMembers:
+                default: []
+                description: >-
+                  The members of the etcd that is being moved in. They vote, and are not counted
+                  in replicas.
+                items:
+                  description: A member of the source.
+                  properties:
+                    healthy:
+                      default: false
+                      description: Whether it has just served the operator a linearizable read.
+                      type: boolean
+                    memberID:
+                      description: etcd's member ID, in hex.
+                      type: string
+                    name:
+                      description: Its name in etcd, or its ID if it has none.
+                      type: string
+                    peerURLs:
+                      default: []
+                      description: Where its peers dial it.
+                      items:
+                        type: string
+                      type: array
+                    role:
+                      description: Leader, Follower or Learner. Absent while etcd's membership cannot be read.
+                      enum:
+                      - Leader
+                      - Follower
+                      - Learner
+                      nullable: true
+                      type: string
+                    version:
+                      description: The etcd version that it reports. Absent while it does not answer.
+                      nullable: true
+                      type: string
+                  required:
+                  - memberID
+                  - name
+                  type: object
+                type: array
               heals:
                 default: []
                 description: The latest heals, oldest first.

@@ -2,6 +2,12 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  labels:
+    app.kubernetes.io/name: etcd-operator
   name: etcdmembers.etcd-operator.rs
 spec:
   group: etcd-operator.rs
@@ -1048,6 +1054,8 @@ spec:
             - clusterName
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the operator last saw of the member.
             nullable: true
             properties:

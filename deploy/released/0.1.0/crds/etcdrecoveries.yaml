@@ -2,6 +2,12 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  labels:
+    app.kubernetes.io/name: etcd-operator
   name: etcdrecoveries.etcd-operator.rs
 spec:
   group: etcd-operator.rs
@@ -257,6 +263,24 @@ spec:
                       rule: "[has(self.s3), has(self.gcs), has(self.azure), has(self.pvc)].filter(given, given).size() == 1"
                     - message: "a bucket needs credentials: set credentialsSecret, or serviceAccountName for workload identity"
                       rule: "!(has(self.s3) || has(self.gcs) || has(self.azure)) || has(self.credentialsSecret) || has(self.serviceAccountName)"
+                  passwordSecret:
+                    description: "For data that has authentication on, unless clients must show a certificate: the password of its user root. It is copied to the Secret <cluster>-login."
+                    nullable: true
+                    properties:
+                      key:
+                        default: password
+                        description: The key that holds the password.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
                   snapshotName:
                     description: An EtcdSnapshot in this namespace. One that is still being taken is waited for.
                     maxLength: 253
@@ -280,6 +304,13 @@ spec:
                 again cannot replace the new cluster too
               rule: "!self.?force.orValue(false) || has(self.clusterID)"
           status:
+            default:
+              conditions:
+              - lastTransitionTime: "1970-01-01T00:00:00Z"
+                message: no operator has taken it up yet
+                reason: Pending
+                status: Unknown
+                type: Ready
             description: How far the recovery has come.
             nullable: true
             properties:

@@ -2,6 +2,12 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  labels:
+    app.kubernetes.io/name: etcd-operator
   name: etcdsnapshots.etcd-operator.rs
 spec:
   group: etcd-operator.rs
@@ -270,6 +276,13 @@ spec:
             - message: "an EtcdSnapshot is taken once, and its spec is immutable: create another"
               rule: self == oldSelf
           status:
+            default:
+              conditions:
+              - lastTransitionTime: "1970-01-01T00:00:00Z"
+                message: no operator has taken it up yet
+                reason: Pending
+                status: Unknown
+                type: Ready
             description: How far the snapshot has come, and once it has succeeded, what was stored.
             nullable: true
             properties:

@@ -2,6 +2,12 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  labels:
+    app.kubernetes.io/name: etcd-operator
   name: etcdsnapshotschedules.etcd-operator.rs
 spec:
   group: etcd-operator.rs
@@ -302,6 +308,8 @@ spec:
             - schedule
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the schedule last did, and will do next.
             nullable: true
             properties:

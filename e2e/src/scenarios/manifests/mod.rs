@@ -15,7 +15,7 @@ use crate::harness::{Needs, Scenario};
 pub fn scenarios() -> Vec<Scenario> {
     vec![
         // The lab has Helm.
-        Scenario::new("manifests", apply::run).needs(Needs::Lab).any_version().pods(1).takes(60),
+        Scenario::new("manifests", apply::run).needs(Needs::Lab).quick().any_version().pods(1).takes(60),
         Scenario::new("quickstart", quickstart::run).needs(Needs::Lab).any_version().pods(5).takes(70),
         Scenario::new("example-backups", examples::backups).needs(Needs::Lab).any_version().takes(25),
         Scenario::new("example-users", examples::users).needs(Needs::Lab).any_version().takes(20),

@@ -23,11 +23,11 @@ const OLDER_VERSION: &str = "3.5.33";
 pub fn scenarios() -> Vec<Scenario> {
     vec![
         Scenario::new("migrate-obstacles", obstacles::run).needs(Needs::Lab).any_version().pods(1).takes(50),
-        Scenario::new("migrate-password", password).needs(Needs::Lab).pods(7).takes(100),
+        Scenario::new("migrate-password", password).needs(Needs::Lab).quick().pods(7).takes(100),
         Scenario::new("migrate-mutual-tls", mutual_tls).needs(Needs::Lab).pods(6).takes(200),
         Scenario::new("migrate-single", single).needs(Needs::Lab).any_version().pods(2).takes(80),
         Scenario::new("migrate-one-service", one_service).needs(Needs::Lab).any_version().pods(6).takes(70),
-        Scenario::new("migrate-way-back", way_back).needs(Needs::Lab).any_version().pods(5).takes(45),
+        Scenario::new("migrate-way-back", way_back).needs(Needs::Lab).quick().any_version().pods(5).takes(45),
         Scenario::new("migrate-foreground-deletion", foreground).needs(Needs::Lab).any_version().takes(40),
         Scenario::new("migrate-source-member-dies", death).needs(Needs::Lab).any_version().pods(4).takes(60),
         Scenario::new("migrate-operator-killed", killed).needs(Needs::WholeLab).any_version().takes(150),
