@@ -17,12 +17,12 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | 
 {{- end }}
 
 {{/*
-Takes the context and a path under files/, which links to the kustomize base. Where links are not followed, as in some
-checkouts on Windows, the chart would otherwise install an operator with no rights.
+Takes the context and a path under files/, which links to the kustomize base. Where links are not followed, as in Flux's
+GitRepository and some checkouts on Windows, the chart would otherwise install an operator with no rights.
 */}}
 {{- define "etcd-operator.file" -}}
 {{- $path := printf "files/%s" (index . 1) -}}
-{{- required (printf "%s is missing: use the chart inside the repository, or a copy made by helm package" $path) ((index . 0).Files.Get $path) -}}
+{{- required (printf "%s is missing: this copy of the chart has lost its symbolic links. Use a package made by helm package in a checkout that has them. Flux drops them from a GitRepository: give it the kustomize base in deploy, or push the package to a registry" $path) ((index . 0).Files.Get $path) -}}
 {{- end }}
 
 {{/* Takes the context and an object of the base, and prints it with the release's labels. */}}
