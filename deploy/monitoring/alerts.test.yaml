@@ -297,6 +297,52 @@ tests:
               description: No replica of stuck leads, so nothing is healed, renewed or backed up.
               runbook_url: docs/operations.md#operatordown
 
+  - name: Operators share a namespace and a job, and one with a Pod that does not answer is never forgotten
+    interval: 1m
+    input_series:
+      - {series: 'etcd_operator_leader{namespace="ops", job="all", etcd_operator="well", pod="a"}', values: 1+0x480}
+      - {series: 'up{namespace="ops", job="all", etcd_operator="well", pod="a"}', values: 1+0x480}
+      - {series: 'up{namespace="ops", job="all", etcd_operator="well", pod="b"}', values: 0+0x480}
+      - {series: 'etcd_operator_leader{namespace="ops", job="all", etcd_operator="crashing", pod="c"}', values: 1 stale}
+      - {series: 'up{namespace="ops", job="all", etcd_operator="crashing", pod="c"}', values: 1 0+0x480}
+      - {series: 'up{namespace="ops", job="all", etcd_operator="unborn", pod="d"}', values: _ 0+0x480}
+      - {series: 'etcd_operator_leader{namespace="ops", job="all", etcd_operator="gone", pod="e"}', values: 1 stale}
+      - {series: 'up{namespace="ops", job="all", etcd_operator="gone", pod="e"}', values: 1 stale}
+      - {series: 'up{namespace="ops", job="stranger", pod="f"}', values: 0+0x480}
+    alert_rule_test:
+      - {alertname: EtcdOperatorDown, eval_time: 5m, exp_alerts: []}
+      - alertname: EtcdOperatorDown
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: ops, job: all, etcd_operator: crashing}
+            exp_annotations:
+              summary: No etcd operator is at work.
+              description: No replica of crashing leads, so nothing is healed, renewed or backed up.
+              runbook_url: docs/operations.md#operatordown
+          - exp_labels: {severity: critical, namespace: ops, job: all, etcd_operator: gone}
+            exp_annotations:
+              summary: No etcd operator is at work.
+              description: No replica of gone leads, so nothing is healed, renewed or backed up.
+              runbook_url: docs/operations.md#operatordown
+          - exp_labels: {severity: critical, namespace: ops, job: all, etcd_operator: unborn}
+            exp_annotations:
+              summary: No etcd operator is at work.
+              description: No replica of unborn leads, so nothing is healed, renewed or backed up.
+              runbook_url: docs/operations.md#operatordown
+      - alertname: EtcdOperatorDown
+        eval_time: 7h
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: ops, job: all, etcd_operator: crashing}
+            exp_annotations:
+              summary: No etcd operator is at work.
+              description: No replica of crashing leads, so nothing is healed, renewed or backed up.
+              runbook_url: docs/operations.md#operatordown
+          - exp_labels: {severity: critical, namespace: ops, job: all, etcd_operator: unborn}
+            exp_annotations:
+              summary: No etcd operator is at work.
+              description: No replica of unborn leads, so nothing is healed, renewed or backed up.
+              runbook_url: docs/operations.md#operatordown
+
   - name: No operator has ever been scraped
     interval: 1m
     input_series: []
@@ -314,15 +360,15 @@ tests:
   - name: Reconciles keep failing, which lost races and a burst are not
     interval: 1m
     input_series:
-      - {series: 'etcd_operator_reconciles_total{namespace="ops", job="main", controller="member", result="error"}', values: 0+60x30}
-      - {series: 'etcd_operator_reconciles_total{namespace="ops", job="main", controller="cluster", result="stale"}', values: 0+600x30}
-      - {series: 'etcd_operator_reconciles_total{namespace="ops", job="main", controller="cluster", result="error"}', values: 0 200+0x30}
+      - {series: 'etcd_operator_reconciles_total{namespace="ops", job="all", etcd_operator="main", controller="member", result="error"}', values: 0+60x30}
+      - {series: 'etcd_operator_reconciles_total{namespace="ops", job="all", etcd_operator="main", controller="cluster", result="stale"}', values: 0+600x30}
+      - {series: 'etcd_operator_reconciles_total{namespace="ops", job="all", etcd_operator="main", controller="cluster", result="error"}', values: 0 200+0x30}
     alert_rule_test:
       - {alertname: EtcdOperatorErrors, eval_time: 15m, exp_alerts: []}
       - alertname: EtcdOperatorErrors
         eval_time: 16m
         exp_alerts:
-          - exp_labels: {severity: warning, namespace: ops, job: main, controller: member}
+          - exp_labels: {severity: warning, namespace: ops, job: all, etcd_operator: main, controller: member}
             exp_annotations:
               summary: The etcd operator's reconciles keep failing.
               description: The member reconciler of main keeps failing. Its log says for which cluster, and why.
@@ -331,15 +377,15 @@ tests:
   - name: The stop is one alert, however many clusters it holds
     interval: 1m
     input_series:
-      - {series: 'etcd_operator_cluster_condition{namespace="shop", etcd_cluster="a", condition="Progressing", status="False", reason="DisruptionsStopped", job="main"}', values: 1+0x90}
-      - {series: 'etcd_operator_cluster_condition{namespace="shop", etcd_cluster="b", condition="Progressing", status="False", reason="DisruptionsStopped", job="main"}', values: 1+0x90}
-      - {series: 'etcd_operator_cluster_condition{namespace="shop", etcd_cluster="c", condition="Progressing", status="False", reason="Healthy", job="other"}', values: 1+0x90}
+      - {series: 'etcd_operator_cluster_condition{namespace="shop", etcd_cluster="a", condition="Progressing", status="False", reason="DisruptionsStopped", job="all", etcd_operator="main"}', values: 1+0x90}
+      - {series: 'etcd_operator_cluster_condition{namespace="shop", etcd_cluster="b", condition="Progressing", status="False", reason="DisruptionsStopped", job="all", etcd_operator="main"}', values: 1+0x90}
+      - {series: 'etcd_operator_cluster_condition{namespace="shop", etcd_cluster="c", condition="Progressing", status="False", reason="Healthy", job="all", etcd_operator="other"}', values: 1+0x90}
     alert_rule_test:
       - {alertname: EtcdDisruptionsStopped, eval_time: 29m, exp_alerts: []}
       - alertname: EtcdDisruptionsStopped
         eval_time: 30m
         exp_alerts:
-          - exp_labels: {severity: warning, job: main}
+          - exp_labels: {severity: warning, job: all, etcd_operator: main}
             exp_annotations:
               summary: The etcd operator's stop is still on.
               description: "main neither heals nor rolls. Clusters held: 2."

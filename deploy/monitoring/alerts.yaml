@@ -191,36 +191,37 @@ groups:
 
   - name: etcd-operator.operator
     rules:
-      # The first part finds one operator among several. Only the second finds one that has never been scraped.
+      # The first part finds one operator among several: for as long as it has a Pod to scrape, and for 6 hours after it last
+      # answered. The second holds for as long as none at all leads.
       - alert: EtcdOperatorDown
         expr: |
           (
-            group by (namespace, job) (last_over_time(etcd_operator_leader[6h]))
-            unless on (namespace, job) etcd_operator_leader == 1
+            group by (namespace, job, etcd_operator) (up{etcd_operator!=""} or last_over_time(etcd_operator_leader[6h]))
+            unless on (namespace, job, etcd_operator) etcd_operator_leader == 1
           )
           or on () absent(etcd_operator_leader == 1)
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: No etcd operator is at work.
-          description: "No replica of {{ or $labels.job \"any etcd operator\" }} leads, so nothing is healed, renewed or backed up."
+          description: "No replica of {{ or $labels.etcd_operator $labels.job \"any etcd operator\" }} leads, so nothing is healed, renewed or backed up."
           runbook_url: docs/operations.md#operatordown
 
       # A reconcile that fails is tried again each second.
       - alert: EtcdOperatorErrors
-        expr: sum by (namespace, job, controller) (rate(etcd_operator_reconciles_total{result="error"}[5m])) > 0.05
+        expr: sum by (namespace, job, etcd_operator, controller) (rate(etcd_operator_reconciles_total{result="error"}[5m])) > 0.05
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: The etcd operator's reconciles keep failing.
-          description: "The {{ $labels.controller }} reconciler of {{ $labels.job }} keeps failing. Its log says for which cluster, and why."
+          description: "The {{ $labels.controller }} reconciler of {{ or $labels.etcd_operator $labels.job }} keeps failing. Its log says for which cluster, and why."
           runbook_url: docs/operations.md#operatordown
 
       - alert: EtcdDisruptionsStopped
-        expr: count by (job) (etcd_operator_cluster_condition{condition="Progressing", reason=~"DisruptionsStopped|BrakesUnreadable"})
+        expr: count by (job, etcd_operator) (etcd_operator_cluster_condition{condition="Progressing", reason=~"DisruptionsStopped|BrakesUnreadable"})
         for: 30m
         labels: {severity: warning}
         annotations:
           summary: The etcd operator's stop is still on.
-          description: "{{ $labels.job }} neither heals nor rolls. Clusters held: {{ $value }}."
+          description: "{{ or $labels.etcd_operator $labels.job }} neither heals nor rolls. Clusters held: {{ $value }}."
           runbook_url: docs/operations.md#disruptionsstopped

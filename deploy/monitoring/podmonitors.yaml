@@ -12,6 +12,10 @@ spec:
     - port: health
       # A cluster's series keep that cluster's namespace, and do not get the operator's.
       honorLabels: true
+      # The alerts know an operator's Pods by this label, and tell operators apart by its value.
+      relabelings:
+        - {action: replace, sourceLabels: [__meta_kubernetes_pod_label_app_kubernetes_io_name], targetLabel: etcd_operator}
+        - {action: replace, sourceLabels: [__meta_kubernetes_pod_label_app_kubernetes_io_instance], regex: (.+), targetLabel: etcd_operator}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor

@@ -13,6 +13,9 @@ scrape_configs:
       - {action: drop, source_labels: [__meta_kubernetes_pod_phase], regex: Failed|Succeeded}
       - {action: replace, source_labels: [__meta_kubernetes_namespace], target_label: namespace}
       - {action: replace, source_labels: [__meta_kubernetes_pod_name], target_label: pod}
+      # The alerts know an operator's Pods by this label, and tell operators apart by its value.
+      - {action: replace, source_labels: [__meta_kubernetes_pod_label_app_kubernetes_io_name], target_label: etcd_operator}
+      - {action: replace, source_labels: [__meta_kubernetes_pod_label_app_kubernetes_io_instance], regex: (.+), target_label: etcd_operator}
 
   - job_name: etcd-operator-members
     kubernetes_sd_configs:
