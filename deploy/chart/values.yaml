@@ -6,6 +6,7 @@ image:
   # Pins the image, as sha256:...
   digest: ""
   pullPolicy: ""
+# Secrets in the operator's namespace, as [{name: registry}].
 imagePullSecrets: []
 
 # One leads, and the others stand by.
@@ -25,7 +26,7 @@ clusterDomain: ""
 etcd:
   # Unless set, gcr.io/etcd-development/etcd.
   imageRepository: ""
-  # Names of Secrets in each cluster's namespace.
+  # Secrets in each cluster's namespace, as [{name: registry}]. Snapshot Jobs and restores use them too.
   imagePullSecrets: []
 
 crds:

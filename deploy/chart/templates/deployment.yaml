@@ -2,13 +2,15 @@
 {{- $selector := include "etcd-operator.selector" . }}
 {{- $image := printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) }}
 {{- with .Values.image.digest }}{{ $image = printf "%s@%s" $image . }}{{ end }}
+{{- $pullSecrets := list }}
+{{- range .Values.etcd.imagePullSecrets }}{{ $pullSecrets = append $pullSecrets .name }}{{ end }}
 {{- $settings := dict
   "CLASS" .Values.className
   "NAMESPACES" (join "," .Values.namespaces)
   "LOG_FORMAT" (ternary "json" "" (eq .Values.logFormat "json"))
   "CLUSTER_DOMAIN" .Values.clusterDomain
   "IMAGE_REPOSITORY" .Values.etcd.imageRepository
-  "IMAGE_PULL_SECRETS" (join "," .Values.etcd.imagePullSecrets)
+  "IMAGE_PULL_SECRETS" (join "," $pullSecrets)
 }}
 apiVersion: apps/v1
 kind: Deployment
