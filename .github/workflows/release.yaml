@@ -100,7 +100,9 @@ jobs:
         with:
           pattern: plugin-*
           path: plugins
-      - run: deploy/release assemble "$IMAGE" dist plugins/*
+      - env:
+          DOCS_URL: ${{ github.server_url }}/${{ github.repository }}/blob/${{ github.ref_name }}/docs
+        run: deploy/release assemble "$IMAGE" dist plugins/*
       - run: |
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
           docker buildx imagetools create --tag "$IMAGE:$VERSION" "$IMAGE:$VERSION"-{amd64,arm64}
