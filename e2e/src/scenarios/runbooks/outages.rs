@@ -17,7 +17,7 @@ pub fn walk() -> Walk {
     let drills = vec![
         Drill::new("disruptionsstopped", 8, stopped),
         Drill::new("brakesunreadable", 3, unreadable),
-        Drill::new("operatordown", 14, operator_down),
+        Drill::new("operatordown", 34, operator_down),
         Drill::new("certificateauthoritymissing", 25, authority_missing),
         Drill::new("quorumlost", 50, node_dead).by("out-of-service"),
     ];
