@@ -13,6 +13,7 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: etcd-operator
+        app.kubernetes.io/instance: etcd-operator
     spec:
       serviceAccountName: etcd-operator
       enableServiceLinks: false
@@ -62,6 +63,8 @@ metadata:
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
+  # It must not match another operator's Pods: one that is under two budgets cannot be evicted.
   selector:
     matchLabels:
       app.kubernetes.io/name: etcd-operator
+      app.kubernetes.io/instance: etcd-operator
