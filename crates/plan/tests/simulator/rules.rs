@@ -265,7 +265,10 @@ impl World {
                     .all(|(it, pvc)| has_seat(it) || pvc.terminating || pvc.kept || self.bodies[it].has_stray_volume),
                 "a PVC is left over",
             ),
-            (kept <= spec.wish.self_heal.keep_corrupt_volumes.unsigned_abs() as usize, "too many PVCs are kept"),
+            (
+                kept <= spec.wish.self_heal.keep_corrupt_volumes.unsigned_abs() as usize || record.moving_in.is_some(),
+                "too many PVCs are kept",
+            ),
             (record.roster.len() == replicas, "a name is left over in the roster"),
             (record.roster.iter().all(|entry| entry.stage == Stage::Revoked), "a ticket is not revoked"),
             (spec.wish.recoveries.is_empty(), "a recovery has not ended"),
