@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::{
     bucket::{BUCKET, Bucket, with_bucket},
-    snapshots::{create, plugin, stored},
+    snapshots::{create, plugin_path, stored},
 };
-use crate::harness::{Cluster, Ctx};
+use crate::harness::{self, Cluster, Ctx};
 
 pub async fn run(ctx: Ctx) -> Result<()> {
     with_bucket(&ctx, async |bucket| story(&ctx, bucket).await).await
@@ -56,7 +56,10 @@ async fn identity(ctx: &Ctx, bucket: &Bucket, name: &str) -> Result<String> {
 
 async fn recover(cluster: &Cluster, flags: &str) -> Result<()> {
     let (ctx, before) = (&cluster.ctx, cluster.header().await?);
-    plugin(ctx, &Vec::from_iter(["recover", &cluster.name, "--yes"].into_iter().chain(flags.split(' ')))).await?;
+    // A refusal is the plugin's result, so it goes to standard output, which a failure does not carry.
+    let plugin = plugin_path()?;
+    let args = ["-c", r#"exec "$0" "$@" >&2"#, &plugin, "-n", &ctx.namespace, "recover", &cluster.name, "--yes"];
+    harness::run("sh", &Vec::from_iter(args.into_iter().chain(flags.split(' '))), "").await?;
     let recoveries = ctx.list::<EtcdRecovery>("").await?;
     let latest = recoveries.iter().max_by_key(|it| it.creation_timestamp()).context("there is no EtcdRecovery")?;
     cluster.recovered_by(&latest.name_any(), &before).await.map(drop)
