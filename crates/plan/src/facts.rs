@@ -197,9 +197,14 @@ pub struct Volume {
     pub terminating: bool,
     pub lost: bool,
     pub kept: bool,
-    /// It is kept from a cluster that a recovery replaced, and only the user may delete it.
-    pub replaced: bool,
+    /// It is kept for one of [`Self::IRREPLACEABLE`], and only the user may delete it.
+    pub irreplaceable: bool,
     pub growth: Growth,
+}
+
+impl Volume {
+    /// A volume that is kept for one of these causes may hold writes that no member has.
+    pub const IRREPLACEABLE: [Reason; 2] = [Reason::Recovered, Reason::RemovedFromEtcd];
 }
 
 /// How a volume stands to the spec's size.

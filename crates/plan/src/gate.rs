@@ -454,7 +454,7 @@ pub fn is_out_of_etcd(seen: &Observation, target: &Member) -> bool {
 
 /// A volume is marked as kept only after its member was out. One that a recovery left behind may hold what that lost.
 pub fn may_delete_data(seen: &Observation, target: &Member) -> Option<Permit<DeleteVolume>> {
-    let volume = target.volume.as_ref().filter(|volume| !volume.terminating && !volume.replaced)?;
+    let volume = target.volume.as_ref().filter(|volume| !volume.terminating && !volume.irreplaceable)?;
     let is_out = seen
         .entry(target)
         .map_or(volume.kept && seen.recorded, |entry| entry.stage == Stage::Out && !entry.is_replaced());

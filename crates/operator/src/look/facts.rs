@@ -168,13 +168,14 @@ fn capacity(pod: Option<&Pod>, claim: Option<&PersistentVolumeClaim>) -> Option<
 }
 
 fn read_volume(claim: &PersistentVolumeClaim, cluster: &EtcdCluster) -> Volume {
+    let kept_for = claim.labels().get(names::KEPT_LABEL);
     Volume {
         uid: claim.uid().unwrap_or_default(),
         class: claim.spec.as_ref().and_then(|spec| spec.storage_class_name.clone()),
         terminating: claim.metadata.deletion_timestamp.is_some() || owned::is_leftover(&claim.metadata, cluster),
         lost: claim.status.as_ref().is_some_and(|status| status.phase.as_deref() == Some("Lost")),
-        kept: claim.labels().contains_key(names::KEPT_LABEL),
-        replaced: claim.labels().get(names::KEPT_LABEL).is_some_and(|cause| cause == api::Reason::Recovered.as_str()),
+        kept: kept_for.is_some(),
+        irreplaceable: kept_for.is_some_and(|cause| Volume::IRREPLACEABLE.iter().any(|it| it.as_str() == cause)),
         growth: crate::member::volume::growth(claim, cluster.spec.storage.size.bytes()),
     }
 }

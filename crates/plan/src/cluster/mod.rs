@@ -193,7 +193,7 @@ fn prune_kept_volumes(seen: &Observation) -> Ruling {
     let kept = seen
         .members
         .iter()
-        .filter(|member| member.volume.as_ref().is_some_and(|it| it.kept && !it.replaced && !it.terminating));
+        .filter(|member| member.volume.as_ref().is_some_and(|it| it.kept && !it.irreplaceable && !it.terminating));
     let bound = usize::try_from(seen.wish.self_heal.keep_corrupt_volumes).unwrap_or(0);
     Ok(kept.rev().skip(bound).find_map(|member| gate::may_delete_data(seen, member)).map(Step::DeleteVolume))
 }

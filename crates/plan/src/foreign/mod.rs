@@ -246,7 +246,8 @@ pub(crate) fn reason_to_keep_data(seen: &Observation, member: &Member) -> Option
         Some(Reason::RemovedFromEtcd)
     } else {
         // What is left of a source that was told to retire is about to be deleted.
-        let is_retiring = seen.wish.join.as_ref().is_some_and(|terms| terms.join.retire_source);
+        let recorded = seen.record.moving_in.as_ref().map(|it| &it.join);
+        let is_retiring = seen.wish.join.as_ref().map(|it| &it.join).or(recorded).is_some_and(|it| it.retire_source);
         (is_retiring && seen.wish.deleting).then_some(Reason::MovingBack)
     }
 }

@@ -157,12 +157,16 @@ fn data_that_may_be_the_only_good_copy_is_kept() {
     let scenarios = [
         ("the ordinary way back",          beside(3, 2).going_back(),                     ""),
         ("the source was told to retire",  retiring(3, 2).until("remove a1").going_back(), "0 1"),
+        ("and then taken out of the spec", retiring(3, 2).until("remove a1").wish(|it| it.join = None).going_back(), "0 1"),
         ("the source does not list it",    dropped(),                                     "0"),
         ("nor on the way back",            dropped().going_back(),                        "0"),
     ];
     for (what, cluster, expected) in scenarios {
         assert_eq!(kept(cluster), expected, "{what}");
     }
+    let story = dropped().retire_source(true).story();
+    assert!(story.contains("keep volume 0") && story.matches("remove a").count() == 3, "{story}");
+    assert!(!story.contains("delete volume 0"), "it goes once the move has ended: {story}");
 }
 
 #[test]

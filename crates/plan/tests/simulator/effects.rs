@@ -201,7 +201,7 @@ impl World {
                 (body.last_node, body.has_stray_volume) = (None, !is_wanted);
             }
             Step::KeepVolume(name, cause) => self.api.edit_volume(serial(name), |volume| {
-                (volume.kept, volume.replaced) = (true, *cause == api::Reason::Recovered);
+                (volume.kept, volume.irreplaceable) = (true, Volume::IRREPLACEABLE.contains(cause));
             }),
             Step::Fence(name) => self.api.edit_pod(self.same_pod(act, serial(name))?, |pod| pod.is_fenced = true),
             Step::AskRecovery { from_snapshot } => {

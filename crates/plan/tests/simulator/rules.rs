@@ -248,7 +248,7 @@ impl World {
                 && self.api.members.get(&seat.url).is_some_and(|it| !it.deleting)
         };
         let has_seat = |member: &u32| seats.iter().any(|seat| seat.url == *member);
-        let kept = self.api.volumes.values().filter(|it| it.kept && !it.replaced && !it.terminating).count();
+        let kept = self.api.volumes.values().filter(|it| it.kept && !it.irreplaceable && !it.terminating).count();
         let budget = self.api.budget.as_ref().as_ref().map(|budget| budget.min_available);
         let checks = [
             (seats.len() == replicas, "etcd does not have `replicas` members"),

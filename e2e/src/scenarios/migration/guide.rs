@@ -35,6 +35,9 @@ impl Move {
         let shell = Shell::new(ctx).await?;
         shell.set("SOURCE", NAME).set("CLUSTER", "demo");
         let source = Source::start(ctx, &shell, size, guard, version).await?;
+        if guard == Guard::MutualTls {
+            source.enable_auth().await?;
+        }
         let cluster = ctx.cluster("demo").through(source.entrance());
         let ((cluster_id, founders), client) = (source.membership().await?, cluster.steady_client().await?);
         let processes = processes(&cluster).await?;

@@ -26,11 +26,11 @@ pub fn scenarios() -> Vec<Scenario> {
         Scenario::new("migrate-password", password).needs(Needs::Lab).quick().pods(7).takes(100),
         Scenario::new("migrate-mutual-tls", mutual_tls).needs(Needs::Lab).pods(6).takes(200),
         Scenario::new("migrate-single", single).needs(Needs::Lab).any_version().pods(2).takes(80),
-        Scenario::new("migrate-one-service", one_service).needs(Needs::Lab).any_version().pods(6).takes(70),
+        Scenario::new("migrate-one-service", one_service).needs(Needs::Lab).any_version().pods(6).takes(105),
         Scenario::new("migrate-way-back", way_back).needs(Needs::Lab).quick().any_version().pods(5).takes(45),
         Scenario::new("migrate-foreground-deletion", foreground).needs(Needs::Lab).any_version().takes(40),
         Scenario::new("migrate-source-member-dies", death).needs(Needs::Lab).any_version().pods(4).takes(60),
-        Scenario::new("migrate-operator-killed", killed).needs(Needs::WholeLab).any_version().takes(150),
+        Scenario::new("migrate-operator-killed", killed).needs(Needs::WholeLab).any_version().takes(180),
     ]
 }
 

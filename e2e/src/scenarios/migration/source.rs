@@ -73,10 +73,14 @@ impl Source {
                 .await
         })
         .await?;
-        if guard != Guard::None {
-            source.call(source.dial(&source.host(NAME), None), add_users).await?;
+        if guard.has_passwords() {
+            source.enable_auth().await?;
         }
         Ok(source)
+    }
+
+    pub async fn enable_auth(&self) -> Result<()> {
+        self.call(self.dial(&self.host(NAME), None), add_users).await
     }
 
     /// How its clients come: by the name of its Service.
