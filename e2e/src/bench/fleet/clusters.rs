@@ -25,7 +25,7 @@ use crate::harness::{Conditions, Ctx, eventually_within};
 /// A list in a namespace costs the API server all that is in it, and a namespace is itself dear to delete.
 const PER_NAMESPACE: u32 = 10;
 /// Enough to keep two cores busy, and few enough that nothing runs into a deadline.
-const AT_ONCE: usize = 20;
+const AT_ONCE: usize = 8;
 const PATIENCE: Duration = Duration::from_secs(300);
 
 /// By name: that a cluster is ready, or why not.

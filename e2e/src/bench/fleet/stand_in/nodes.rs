@@ -65,7 +65,9 @@ impl Nodes {
         });
         create(&self.nodes, node).await?;
         let owner = json!({"apiVersion": "v1", "kind": "Node", "name": name, "uid": self.nodes.get(name).await?.uid()});
-        let lease = json!({"metadata": {"name": name, "ownerReferences": [owner]}, "spec": {"holderIdentity": name}});
+        // The node controller ignores the heartbeats of a Lease that it has once seen with no time.
+        let spec = json!({"holderIdentity": name, "renewTime": MicroTime(Timestamp::now())});
+        let lease = json!({"metadata": {"name": name, "ownerReferences": [owner]}, "spec": spec});
         create(&self.leases, lease).await?;
         self.switch_on(name).await
     }
