@@ -1,7 +1,5 @@
 //! Carries out one step, on the very objects that it was decided on.
 
-use std::time::Duration;
-
 use api::{EtcdMember, Reason, names};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{ResourceExt, runtime::controller::Action};
@@ -44,18 +42,7 @@ pub async fn take(context: &Context, sight: &Sight, member: Option<&EtcdMember>,
 
 /// Events and the prober wake a reconciler. This is for its timers.
 pub fn requeue(seen: &Observation, has_refusal: bool) -> Action {
-    Action::requeue(patience(seen, has_refusal))
-}
-
-pub fn patience(seen: &Observation, has_refusal: bool) -> Duration {
-    Duration::from_secs(match report::pace(seen) {
-        report::Pace::Racing | report::Pace::Troubled => 1,
-        report::Pace::Settling => 3,
-        // Each look has a resting prober dial again. The line for roll slots forgets a cluster after a minute.
-        report::Pace::AtRest if has_refusal && seen.wish.brakes.is_one_of_many => 45,
-        report::Pace::AtRest if has_refusal => 10,
-        report::Pace::AtRest => 600,
-    })
+    Action::requeue(report::patience(seen, has_refusal))
 }
 
 async fn perform(context: &Context, sight: &Sight, step: &Step) -> Outcome {

@@ -279,7 +279,7 @@ pub struct Vitals {
     pub applied: u64,
     pub defragmenting: bool,
     pub receiving_snapshot: bool,
-    /// It just served a linearizable read on this port. Asked only of a learner that has just started, or takes no login.
+    /// It just served a linearizable read on this port. Asked only of a joiner that has just started, or takes no login.
     pub in_step: bool,
     /// Its client port is open, and tells nothing without a login, which a learner does not take.
     pub takes_no_login: bool,

@@ -137,7 +137,9 @@ fn needs_turn(seen: &Observation, target: &Member) -> Result<(), Hold> {
 
 pub fn may_add(seen: &Observation, target: &Member) -> Result<Permit<Add>, Hold> {
     let count = count(seen, &target.name)?;
-    if count.healthy < count.voters {
+    // A learner changes no quorum, so here a new voter whose client port has yet to open is known well enough to be alive.
+    let is_opening = |it: &Member| seen.is_voter(it) && !seen.is_healthy(it) && seen.is_in_step_by_its_vitals(it);
+    if count.healthy + seen.active().filter(|(it, _)| is_opening(it)).count() < count.voters {
         let message =
             format!("only {} of {} voters are healthy, and dead ones leave first", count.healthy, count.voters);
         return Err(Hold::new(Reason::VoterUnhealthy, message));

@@ -281,6 +281,14 @@ impl Observation {
         self.now.duration_since(then).try_into().unwrap_or_default()
     }
 
+    /// From `then` to the cluster's next tick. Ticks fall on the wall clock, at an offset that the cluster's ID gives, so
+    /// a new operator needs no note of the last one, and those of a fleet do not come all at once.
+    pub(crate) fn until_tick(&self, then: Timestamp, period: Duration) -> Option<Duration> {
+        let period = period.as_millis().max(1000);
+        let shifted = u128::from(then.as_millisecond().unsigned_abs()) + u128::from(self.record.cluster_id?.0);
+        Some(Duration::from_millis((period - shifted % period).try_into().ok()?))
+    }
+
     /// The restarts that came before the member last ran for `stableAfter`.
     pub fn forgiven_restarts(&self, member: &Member) -> u32 {
         let Some(pod) = &member.pod else { return 0 };

@@ -67,7 +67,7 @@ async fn pass(context: &Arc<Context>, cluster: Arc<EtcdCluster>) -> Outcome<Acti
         None => Ok(None),
     };
     let refused = taken.as_ref().ok().and_then(Option::as_ref).or(obstacle.as_ref());
-    let patience = act::patience(&sight.seen, refused.is_some() || decision.hold.is_some());
+    let patience = plan::report::patience(&sight.seen, refused.is_some() || decision.hold.is_some());
     let patience = patience.min(plan::maintenance::next_check_in(&sight.seen).unwrap_or(patience));
     // After a step, the status waits for the pass that sees its effect.
     // So does that of a spec which a closer look has found, and the certificates have yet to follow.

@@ -12,7 +12,26 @@ use tracing::debug;
 /// If the client port takes longer than this, the metrics port is asked meanwhile, so that the deadlines do not add up.
 const HEDGE: Duration = Duration::from_millis(250);
 
-pub(super) async fn ask(connection: Option<&Connection>, metrics: SocketAddr) -> Answer {
+/// How far a member has come. The client port of one that has just joined can hang for seven seconds after it has caught up.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Standing {
+    /// A learner that has just started.
+    Newcomer,
+    /// It was promoted on the word of its metrics port, and its client port has not answered yet.
+    Announcing,
+    Settled,
+}
+
+pub(super) async fn ask(connection: Option<&Connection>, metrics: SocketAddr, standing: Standing) -> Answer {
+    match standing {
+        Standing::Newcomer => ask_newcomer(connection, metrics, Duration::ZERO).await,
+        // A voter is healthy only by its client port, which must not lose every race once it is open.
+        Standing::Announcing => ask_newcomer(connection, metrics, HEDGE).await,
+        Standing::Settled => ask_settled(connection, metrics).await,
+    }
+}
+
+async fn ask_settled(connection: Option<&Connection>, metrics: SocketAddr) -> Answer {
     let mut asking = pin!(async { status(connection?, metrics).await });
     let (status, pulse) = match tokio::time::timeout(HEDGE, &mut asking).await {
         Ok(Some(status)) if status.in_step => (Some(status), None),
@@ -25,11 +44,11 @@ pub(super) async fn ask(connection: Option<&Connection>, metrics: SocketAddr) ->
     Answer { pulse: pulse.filter(|_| !status.as_ref().is_some_and(|status| status.in_step)), status }
 }
 
-/// Asks a learner that has just started. Its client port can hang for seven seconds after it has caught up, so whichever
-/// port answers first is heard.
-pub(super) async fn ask_newcomer(connection: Option<&Connection>, metrics: SocketAddr) -> Answer {
+/// Whichever port answers first is heard. The client port is asked `head_start` before the other.
+async fn ask_newcomer(connection: Option<&Connection>, metrics: SocketAddr, head_start: Duration) -> Answer {
     let on_the_client_port = async { status(connection?, metrics).await.filter(|status| status.in_step) };
     let on_the_metrics_port = async {
+        tokio::time::sleep(head_start).await;
         let mut pulse = pulse(metrics).await;
         if let Pulse::Alive(vitals @ Vitals { has_leader: Some(true), .. }) = &mut pulse {
             vitals.in_step = etcd::reads_linearizably(metrics).await;
@@ -140,10 +159,12 @@ mod tests {
     async fn a_newcomer_whose_client_port_hangs_is_heard_on_its_metrics_port() {
         let hanging = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let connection = Connection::open(hanging.local_addr().unwrap(), None).await.unwrap();
-        for (read, in_step) in [(200, true), (503, false)] {
-            let answer = ask_newcomer(Some(&connection), metrics_port(read).await).await;
-            let vitals = Vitals { has_leader: Some(true), in_step, ..Vitals::default() };
-            assert_eq!(answer, Answer { status: None, pulse: Some(Pulse::Alive(vitals)) });
+        for standing in [Standing::Newcomer, Standing::Announcing] {
+            for (read, in_step) in [(200, true), (503, false)] {
+                let answer = ask(Some(&connection), metrics_port(read).await, standing).await;
+                let vitals = Vitals { has_leader: Some(true), in_step, ..Vitals::default() };
+                assert_eq!(answer, Answer { status: None, pulse: Some(Pulse::Alive(vitals)) });
+            }
         }
     }
 }

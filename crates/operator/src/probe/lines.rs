@@ -9,7 +9,10 @@ use parking_lot::Mutex;
 use plan::{Answer, Hold};
 use tracing::debug;
 
-use super::{Ports, ask};
+use super::{
+    Ports,
+    ask::{self, Standing},
+};
 use crate::{
     access::login,
     look::Objects,
@@ -82,7 +85,7 @@ impl Lines {
         found.with_context(|| format!("{member} has no Pod any more"))
     }
 
-    pub(super) async fn ask(&self, name: &str, ports: Ports, is_https: bool, is_newcomer: bool) -> Answer {
+    pub(super) async fn ask(&self, name: &str, ports: Ports, is_https: bool, standing: Standing) -> Answer {
         let credentials = self.credentials.lock().clone().filter(|_| is_https);
         let password = self.password.lock().clone();
         // A connection that works outlives its certificate. One that has missed may be dialling with an expired one.
@@ -100,11 +103,7 @@ impl Lines {
         };
         let line = line.inspect_err(|error| debug!(name, "{error:#}")).ok();
         let (connection, metrics) = (line.as_ref().map(|line| &line.connection), ports.metrics);
-        let mut answer = if is_newcomer {
-            ask::ask_newcomer(connection, metrics).await
-        } else {
-            ask::ask(connection, metrics).await
-        };
+        let mut answer = ask::ask(connection, metrics, standing).await;
         if let Some(line) = line {
             let takes_no_login = line.connection.lockout() == Some(Lockout::Learner);
             if takes_no_login {
@@ -113,7 +112,8 @@ impl Lines {
             // A newcomer's client port is not waited for, so its silence says nothing about the connection.
             // An earlier certificate may be that of a user who gets a status and nothing more.
             let works = answer.status.as_ref().is_some_and(|status| status.in_step || line.credentials == credentials);
-            let misses = if works || takes_no_login { 0 } else { line.misses + u8::from(!is_newcomer) };
+            let misses =
+                if works || takes_no_login { 0 } else { line.misses + u8::from(standing == Standing::Settled) };
             self.by_member.lock().insert(name.into(), Line { misses, ..line });
         }
         answer

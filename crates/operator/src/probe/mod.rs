@@ -17,6 +17,7 @@ use std::{
 };
 
 use api::names;
+use ask::Standing;
 pub use ask::read_status;
 use etcd::Connection;
 use findings::Findings;
@@ -74,6 +75,11 @@ pub struct Heard {
 }
 
 impl Heard {
+    fn is_in_step_by_its_vitals(&self) -> bool {
+        let pulse = self.answer.as_ref().and_then(|answer| answer.pulse.as_ref());
+        matches!(pulse, Some(Pulse::Alive(vitals)) if vitals.in_step && !vitals.takes_no_login)
+    }
+
     /// Returns once a starting member has come a step further, and never if there is no such step to wait for.
     async fn until_further(&self) {
         let metrics = self.address.map(|address| (address, names::METRICS_PORT).into());
@@ -283,21 +289,25 @@ impl Prober {
             entry.stage == Stage::Joiner || entry.id.is_some_and(|id| before.lists_as_learner(id))
         });
         let is_settled = matches!(pod.container, Container::Running { since, .. } if now.duration_since(since).unsigned_abs() > ANNOUNCING);
-        let is_newcomer = is_learner && !is_settled;
+        let earlier = before.heard.get(&name).filter(|it| it.run == run);
+        let standing = match (is_settled, is_learner) {
+            (false, true) => Standing::Newcomer,
+            (false, false) if earlier.is_some_and(Heard::is_in_step_by_its_vitals) => Standing::Announcing,
+            _ => Standing::Settled,
+        };
         let answer = match address {
             Some(address) => {
-                let answer = self.lines.ask(&name, self.ports(address), pod_tls::serves_https(raw), is_newcomer).await;
+                let answer = self.lines.ask(&name, self.ports(address), pod_tls::serves_https(raw), standing).await;
                 Some(self.with_late_reply(&run, address, answer))
             }
             None => None,
         };
-        let mut findings =
-            before.heard.get(&name).filter(|it| it.run == run).map(|it| it.findings.clone()).unwrap_or_default();
+        let mut findings = earlier.map(|it| it.findings.clone()).unwrap_or_default();
         let node = nodes::node_of(raw).and_then(|node| self.caches.nodes.get(&ObjectRef::new(&node)));
         if !pod.is_going() && node.is_some_and(|node| nodes::is_ready(&node)) {
             findings.update(&self.kubernetes, raw, &pod, answer.as_ref(), now).await;
         }
-        Heard { run, address, is_newcomer, answer, findings }
+        Heard { run, address, is_newcomer: standing == Standing::Newcomer, answer, findings }
     }
 
     /// A member that is silent in this round is alive all the same if it has just replied to an earlier request.

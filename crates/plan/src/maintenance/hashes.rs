@@ -198,13 +198,10 @@ fn is_overdue(seen: &Observation) -> bool {
     }
 }
 
-/// From `then` to the next check. Checks fall on the wall clock, at an offset that the cluster's ID gives, so a new
-/// operator needs no note of the last one, and a fleet is not hashed all at once.
+/// From `then` to the next check.
 fn wait_after(seen: &Observation, then: Timestamp) -> Option<Duration> {
-    let interval = seen.wish.maintenance.hash_check_interval.0;
-    let period = (!interval.is_zero()).then(|| interval.as_millis().max(1000))?;
-    let shifted = u128::from(then.as_millisecond().unsigned_abs()) + u128::from(seen.record.cluster_id?.0);
-    Some(Duration::from_millis((period - shifted % period).try_into().ok()?))
+    let interval = Some(seen.wish.maintenance.hash_check_interval.0).filter(|it| !it.is_zero())?;
+    seen.until_tick(then, interval)
 }
 
 /// When the cluster's planner is to be asked again, at the latest.

@@ -101,6 +101,7 @@ fn head_start(seen: &Observation, member: &Member) -> Option<Step> {
         && seen.record.heals.iter().any(|heal| heal.finished_at.is_none())
         && seen.record.active().filter(|entry| entry.stage == Stage::Joiner).count() == 1
         && seen.record.claims.is_empty()
+        && seen.healthy_count() == seen.voters()
         && seen.healthy_voters().all(is_connected);
     let addition = gate::may_add(seen, member).ok().filter(|_| is_due)?;
     let itself = Listed { id: MemberId(0), peer_urls: vec![addition.peer_url.clone()], started: false, learner: true };

@@ -3,6 +3,7 @@
 mod cluster;
 mod member;
 mod notes;
+mod pace;
 mod requests;
 mod size;
 
@@ -12,10 +13,11 @@ use api::Reason;
 pub use cluster::{ClusterReport, cluster};
 pub use member::{MemberReport, member};
 pub use notes::note;
+pub use pace::{Pace, pace, patience};
 pub use requests::requests;
 pub use size::{human_size, two_digits};
 
-use crate::{Container, Member, Observation, foreign, maintenance, majority};
+use crate::{Member, Observation, majority};
 
 /// An election, or a crash that the kubelet has yet to report, looks like worse for this long.
 pub(crate) const DOUBT: Duration = Duration::from_secs(3);
@@ -60,49 +62,6 @@ pub fn is_in_doubt(seen: &Observation) -> bool {
     let just_lost_sight = seen.record.is_formed() && seen.membership.is_none() && seen.unread_for < DOUBT;
     (just_lost_sight && looking_well >= majority(members().count()))
         || (looking_well == members().count() && members().any(|member| is_vague(seen, member)))
-}
-
-/// How much is going on in a cluster, which sets how often it is probed and its timers are checked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pace {
-    /// A member is about to answer for the first time, and every moment counts towards the heal.
-    Racing,
-    Troubled,
-    /// Well, with a timer running that will clear some history, or move a member.
-    Settling,
-    AtRest,
-}
-
-pub fn pace(seen: &Observation) -> Pace {
-    let is_starting = |member: &Member| {
-        let is_due = member.live_pod().is_some_and(|pod| match pod.container {
-            Container::Running { since, .. } => seen.since(since) < Duration::from_secs(10),
-            Container::Held | Container::Creating => pod.ticket.is_some() && !member.node_is_lost(),
-            Container::Blocked(..) | Container::Exited => false,
-        });
-        is_due && !seen.is_healthy(member)
-    };
-    let members = || seen.active().map(|(member, _)| member);
-    if members().any(is_starting) {
-        Pace::Racing
-    } else if !seen.recorded
-        || members().any(|it| !seen.is_ready(it) && !seen.is_resting(it))
-        || !seen.record.claims.is_empty()
-        || seen.is_moving_back()
-        || foreign::report::work(seen).is_some()
-    {
-        if crate::brakes::heals::is_lingering(seen) { Pace::Settling } else { Pace::Troubled }
-    } else if seen.record.heals.iter().any(|heal| !heal.proven)
-        || members().any(|it| seen.recent_restarts(it) > 0 || crate::member::handover::may_have_stale_name(seen, it))
-        || !seen.relocations.is_empty()
-        || seen.is_moving_in()
-        || (seen.wish.join.is_some() && !seen.record.is_formed())
-        || maintenance::is_unsettled(seen)
-    {
-        Pace::Settling
-    } else {
-        Pace::AtRest
-    }
 }
 
 #[cfg(test)]

@@ -338,7 +338,7 @@ impl World {
             member_id: Some(MemberId(data.id)),
             has_leader: Some(leader.is_some()),
             applied: data.index,
-            in_step: in_step && learner,
+            in_step: in_step && (learner || !is_open),
             defragmenting: self.now < process.defragments_until,
             takes_no_login,
             ..Vitals::default()
