@@ -43,12 +43,12 @@ chaos DURATION="1h":
 # Time the operator against a scripted floor, or measure a fleet
 bench *ARGS:
     cargo build --release --locked -p etcd-operator
-    cargo build --release --locked -p e2e
-    e2e/lab/with-operator.sh {{ target }}/release/etcd-operator {{ target }}/release/e2e bench "$@"
+    cargo build --profile brisk --locked -p e2e
+    e2e/lab/with-operator.sh {{ target }}/release/etcd-operator {{ target }}/brisk/e2e bench "$@"
 
 # A million simulated schedules
 simulate:
-    SIM_SCHEDULES=1000000 cargo test --release -p etcd-operator-plan --test simulator
+    SIM_SCHEDULES=1000000 cargo test --profile brisk -p etcd-operator-plan --test simulator
 
 # Stop the lab and delete its state
 down:

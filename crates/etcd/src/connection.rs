@@ -51,7 +51,8 @@ pub struct Listed {
 
 #[derive(Clone)]
 pub struct Connection {
-    pub(crate) client: Client,
+    /// It takes 4 kB, and every future that holds a connection would have room for it.
+    pub(crate) client: Arc<Client>,
     pub(crate) login: Arc<Login>,
     address: SocketAddr,
 }
@@ -71,7 +72,7 @@ impl Connection {
         }
         let url = format!("{}://{address}", if credentials.is_some() { "https" } else { "http" });
         let client = Client::connect([&url], Some(options)).await.with_context(|| format!("connecting to {url}"))?;
-        Ok(Self { client, login: Arc::default(), address })
+        Ok(Self { client: client.into(), login: Arc::default(), address })
     }
 
     pub(crate) async fn call<T>(
@@ -142,7 +143,7 @@ impl Connection {
     where
         F: Future<Output = Result<T, etcd_client::Error>>,
     {
-        self.logged_in(|| self.call(what, deadline, call(self.client.clone()))).await
+        self.logged_in(|| self.call(what, deadline, Box::pin(call(Client::clone(&self.client))))).await
     }
 
     pub async fn add_learner(&self, peer_url: &str) -> Result<()> {

@@ -9,6 +9,7 @@ use std::{
 };
 
 use anyhow::Result;
+use etcd_client::Client;
 
 use crate::{
     ASK_DEADLINE, Connection,
@@ -81,7 +82,8 @@ impl Connection {
         let (lockout, outcome) = match &self.login.password {
             None => (Some(Lockout::NoPassword), Err(refusal)),
             Some(password) => {
-                let (mut client, user) = (self.client.clone(), Some((ROOT.to_owned(), password.clone())));
+                let (mut client, user) =
+                    (Box::new(Client::clone(&self.client)), Some((ROOT.to_owned(), password.clone())));
                 match self.call("logging in", ASK_DEADLINE, client.update_user(user)).await {
                     Err(error) if says(&error, "authentication failed") => (Some(Lockout::WrongPassword), Err(error)),
                     Err(error) if says(&error, "not supported for learner") => (Some(Lockout::Learner), Err(error)),

@@ -24,7 +24,7 @@ pub async fn take(context: &Context, sight: &Sight, member: Option<&EtcdMember>,
     if begins_roll && !sight.memory.keyring.is_checked() {
         return Err(Failure::Stale);
     }
-    let refusal = kubernetes::refusal(perform(context, sight, step).await)?;
+    let refusal = kubernetes::refusal(Box::pin(perform(context, sight, step)).await)?;
     if let Some(hold) = &refusal {
         // That one is our own, and the write that ends it wakes the member.
         if hold.reason != Reason::Starting {

@@ -75,3 +75,20 @@ impl Controllers {
 fn retry<K>(_: Arc<K>, failure: &Failure, _: Arc<Context>) -> Action {
     Action::requeue(Duration::from_millis(if matches!(failure, Failure::Stale) { 200 } else { 1000 }))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{cluster, member};
+
+    fn kibibytes<K, F>(_: impl Fn(Arc<K>, Arc<Context>) -> F) -> usize {
+        size_of::<F>() / 1024
+    }
+
+    /// A pass takes this room from its start, and after a node loss hundreds are under way.
+    #[test]
+    fn a_pass_is_small() {
+        let sizes = [kibibytes(cluster::reconcile), kibibytes(member::reconcile), kibibytes(crate::access::reconcile)];
+        assert!(sizes.iter().all(|size| *size < 24), "{sizes:?}");
+    }
+}

@@ -110,9 +110,9 @@ pub async fn reconcile(cluster: Arc<EtcdCluster>, context: Arc<Context>) -> Outc
     let mut outcome = sweep::run(&pass, &users, is_ours).await;
     let is_swept = outcome.is_ok();
     if let Some(sight) = sight.filter(|_| is_ours && (is_swept || !cluster.spec.auth.enabled)) {
-        outcome = switch::run(&pass, &sight).await.and(outcome);
+        outcome = Box::pin(switch::run(&pass, &sight)).await.and(outcome);
     }
-    let next = user::sync_all(&pass, users, is_swept).await;
+    let next = Box::pin(user::sync_all(&pass, users, is_swept)).await;
     outcome.and(next).map(|next| Action::requeue(next.min(recheck)))
 }
 

@@ -53,7 +53,7 @@ async fn pass(context: &Arc<Context>, cluster: Arc<EtcdCluster>) -> Outcome<Acti
     next_in_line.iter().for_each(|key| context.waker.cluster(key));
 
     // Sync primitives. A cluster that lacks one is not founded, but one that has formed is still healed.
-    let (obstacle, tls) = sync(context, &sight).await?;
+    let (obstacle, tls) = Box::pin(sync(context, &sight)).await?;
     if obstacle.is_some() && (!sight.seen.record.is_formed() || sight.seen.record.retired) {
         status::write(context, &sight, obstacle.as_ref(), &tls).await?;
         return Ok(Action::requeue(Duration::from_secs(2)));

@@ -115,7 +115,7 @@ impl Sight {
             // A member that is deleted along with its CRD gets no successor, and only a live look checks for that.
             let least = if self.has_deleted_member() { Look::Live } else { Look::Cached };
             match decision.step.as_ref().map(|step| step.look().max(least)) {
-                Some(look) if look > self.look => self = self.closer(context, look).await?,
+                Some(look) if look > self.look => self = Box::pin(self.closer(context, look)).await?,
                 _ => return Ok((self, decision)),
             }
         }

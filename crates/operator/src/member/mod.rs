@@ -62,7 +62,7 @@ pub async fn reconcile(member: Arc<EtcdMember>, context: Arc<Context>) -> Outcom
     };
 
     // Sync primitives.
-    let obstacle = refusal(sync(&context, &sight, &name).await)?;
+    let obstacle = refusal(Box::pin(sync(&context, &sight, &name)).await)?;
 
     // Check health as closely as the next step needs, and take it.
     let (sight, decision) = sight.decide(&context, |seen| plan::member::next(seen, &name)).await?;

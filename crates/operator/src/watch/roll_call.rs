@@ -9,7 +9,10 @@ use tokio::{task::yield_now, time::sleep};
 use super::{Caches, FEW, Key, Waker};
 use crate::{conditions, look::pod::etcd_status};
 
-const APART: Duration = Duration::from_millis(10);
+/// A cluster's connections take a third of a MiB and stay open for about a second, and the allocator keeps the peak.
+const APART: Duration = Duration::from_millis(25);
+/// Where the operator is short of CPU, the pace alone would let the looks pile up.
+const AT_ONCE: usize = 16;
 
 pub(super) async fn run(waker: Arc<Waker>) {
     let caches = &waker.caches;
@@ -25,9 +28,17 @@ pub(super) async fn run(waker: Arc<Waker>) {
             }
             yield_now().await;
         }
+        let mut under_way = Vec::new();
         for key in well {
             waker.with_dependants(&key);
-            sleep(APART).await;
+            under_way.push(key);
+            loop {
+                sleep(APART).await;
+                under_way.retain(|key| caches.passes.has_any(key));
+                if under_way.len() < AT_ONCE {
+                    break;
+                }
+            }
         }
     }
 }
