@@ -123,7 +123,11 @@ async fn kill_leader(ctx: &Ctx) -> Result<bool> {
     };
     let Some(pod) = pods.get_opt(&holder).await? else { return Ok(false) };
     let Some(pid) = Target::of(&pod)?.pid_of("etcd-operator") else { return Ok(false) };
-    run("kill", &["-s", "KILL", &pid.to_string()], "").await?;
+    if let Err(error) = run("kill", &["-s", "KILL", &pid.to_string()], "").await {
+        // The Pod of the last kill can win the Lease again before it has ended. No other operator may end by itself.
+        let is_going = pod.metadata.deletion_timestamp.is_some();
+        return if is_going { Ok(false) } else { Err(error.context(format!("{holder} ended by itself"))) };
+    }
     // A new Pod starts sooner than one in the kubelet's back-off.
     pods.delete(&holder, &DeleteParams::default()).await?;
     Ok(true)
