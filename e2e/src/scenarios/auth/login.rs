@@ -59,9 +59,19 @@ impl Login {
         Ok(Self { cluster: cluster.clone(), files })
     }
 
-    /// Waits until the user has its access.
+    /// Waits until the user has its access, and the operator has seen to the others too: etcd refuses a request that
+    /// crosses a change of anyone's permissions.
     pub async fn of(cluster: &Cluster, user: &str) -> Result<Self> {
         user_reports(&cluster.ctx, user, Reason::AccessGranted).await?;
+        let pending = [Reason::ClusterNotFound, Reason::ClusterUnavailable, Reason::SwitchingAuth].map(Reason::as_str);
+        eventually("the other users to be seen to", || async {
+            for other in cluster.ctx.list::<EtcdUser>("").await? {
+                let ready = other.condition(READY)?;
+                ensure!(!pending.contains(&ready.reason.as_str()), "{}", ready.message);
+            }
+            Ok(())
+        })
+        .await?;
         Self::from_secret(cluster, &names::user_secret(user)).await
     }
 

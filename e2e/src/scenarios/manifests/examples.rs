@@ -40,8 +40,6 @@ pub async fn users(ctx: Ctx) -> Result<()> {
     let cluster = ctx.cluster("shared");
     apply(&ctx, "users").await?;
     cluster.ready().await?;
-    // etcd gives another refusal to a request that crosses a change of anyone's permissions.
-    ctx.kubectl(&["wait", "--for=condition=Ready", "etcduser/shop", "etcduser/apisix", "--timeout=2m"]).await?;
     for (user, own, other) in [("shop", "/shop/a", "/apisix/a"), ("apisix", "/apisix/a", "/shop/a")] {
         let login = Login::of(&cluster, user).await?;
         eventually(&format!("{user} to write {own}"), || login.put(own)).await?;
