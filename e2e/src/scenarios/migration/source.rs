@@ -73,10 +73,22 @@ impl Source {
                 .await
         })
         .await?;
+        eventually("the source's data to have the format of its version", || source.check_format()).await?;
         if guard.has_passwords() {
             source.enable_auth().await?;
         }
         Ok(source)
+    }
+
+    /// For its first seconds, a new cluster can report an older format, as one does that is being upgraded. 3.5 reports none.
+    async fn check_format(&self) -> Result<()> {
+        for serial in 0..self.size {
+            let member = self.dial(&self.host(&format!("{NAME}-{serial}.{}", self.peers())), None);
+            let status = self.call(member, async |etcd| etcd.status().await).await?;
+            let (stored, runs) = (status.storage_version(), status.version());
+            ensure!(stored.is_empty() || stored.split('.').nth(1) == runs.split('.').nth(1), "{runs} stores {stored}");
+        }
+        Ok(())
     }
 
     pub async fn enable_auth(&self) -> Result<()> {
