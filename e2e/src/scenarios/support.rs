@@ -107,6 +107,13 @@ pub async fn new_pod(cluster: &Cluster, member: &str, old: &str) -> Result<()> {
     cluster.ready().await.map(drop)
 }
 
+/// Asks for a PVC member's first restart, and waits until the cluster is ready with its new Pod.
+pub async fn restart(cluster: &Cluster, member: &str) -> Result<()> {
+    let pod = cluster.pod_uid(member).await?;
+    cluster.patch_member(member, json!({"restartRequestedAt": "now"})).await?;
+    new_pod(cluster, member, &pod).await
+}
+
 /// Waits until one of `status.requests` is in that state, and returns it.
 pub async fn request(cluster: &Cluster, member: &str, which: &str, expected: Value) -> Result<Value> {
     eventually(&format!("the {which} request of {member} to be {expected}"), || async {

@@ -9,7 +9,7 @@ use super::login::{DENIED, Login, apply_user, refused, user_reports};
 use crate::{
     faults::Damage,
     harness::{Cluster, Ctx, during},
-    scenarios::support::{ids, new_pod, target},
+    scenarios::support::{ids, restart, target},
 };
 
 pub async fn run(ctx: Ctx) -> Result<()> {
@@ -37,9 +37,7 @@ pub async fn run(ctx: Ctx) -> Result<()> {
 
     target(&cluster, &leader).await?.damage(Damage::Emptied).await?;
     cluster.ready_without(&leader).await?;
-    let (restarted, pod) = (&followers[0], cluster.pod_uid(&followers[0]).await?);
-    cluster.patch_member(restarted, json!({"restartRequestedAt": "now"})).await?;
-    new_pod(&cluster, restarted, &pod).await?;
+    restart(&cluster, &followers[0]).await?;
     cluster.patch(json!({"replicas": 4})).await?;
     for member in cluster.ready().await? {
         web.gateway_put(Some(&member), Some(&token), "/web/a").await?;

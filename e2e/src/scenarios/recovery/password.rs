@@ -19,7 +19,7 @@ use crate::{
             bucket::{Bucket, with_bucket},
             snapshots,
         },
-        support::new_pod,
+        support::restart,
     },
 };
 
@@ -65,10 +65,7 @@ pub async fn restore(ctx: Ctx) -> Result<()> {
 
     // The seed started with the wrong password, which the etcdctl in its Pod keeps until a restart.
     let seed = cluster.ready().await?.remove(0);
-    let pod = cluster.pod_uid(&seed).await?;
-    cluster.patch_member(&seed, json!({"restartRequestedAt": "now"})).await?;
-    new_pod(&cluster, &seed, &pod).await?;
-    cluster.ready().await?;
+    restart(&cluster, &seed).await?;
 
     let root = as_root(&cluster).await?;
     let client = root.steady_client().await?;
