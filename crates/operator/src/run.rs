@@ -1,4 +1,4 @@
-//! The wiring: be elected, watch, reconcile, and stop cleanly.
+//! The wiring: watch, be elected, reconcile, and stop cleanly.
 
 use std::{
     sync::{Arc, atomic::AtomicBool},
@@ -25,7 +25,7 @@ use crate::{
     metrics::Metrics,
     recovery,
     settings::Settings,
-    watch::{self, Scope},
+    watch::{self, Scope, Standby},
 };
 
 /// Steps are safe to be killed in, so those under way get only this long, and a standby soon takes over.
@@ -43,14 +43,17 @@ pub async fn run(scope: Scope, settings: Settings) -> Result<()> {
     tokio::spawn(health::serve(settings.health_address, ready.clone(), metrics.clone()));
 
     let mut election = Election::new(client.clone(), settings.lease_namespace.as_deref(), scope.class(), ready);
+    let namespace = settings.lease_namespace.clone().unwrap_or_else(|| client.default_namespace().into());
     loop {
+        let standby = watch::start(&client, &namespace, &scope);
         tokio::select! {
             () = election.win() => info!("leading"),
             () = stop.clone() => break,
         }
+        info!("running {scope}; the brakes are in ConfigMap {namespace}/{}", api::names::brakes(scope.class()));
         tokio::select! {
             () = election.hold() => warn!("lost the lease; standing by"),
-            () = lead(client.clone(), &scope, settings.clone(), &metrics, stop.clone()) => break,
+            () = lead(client.clone(), standby, settings.clone(), &metrics, stop.clone()) => break,
         }
     }
     election.resign().await;
@@ -71,9 +74,7 @@ async fn connect(metrics: &Metrics) -> Result<Client> {
 }
 
 /// Runs until `stop`. Dropping it ends every watch, prober and reconcile at once.
-async fn lead(client: Client, scope: &Scope, settings: Settings, metrics: &Arc<Metrics>, stop: Stop) {
-    let namespace = settings.lease_namespace.clone().unwrap_or_else(|| client.default_namespace().into());
-    info!("running {scope}; the brakes are in ConfigMap {namespace}/{}", api::names::brakes(scope.class()));
+async fn lead(client: Client, standby: Standby, settings: Settings, metrics: &Arc<Metrics>, stop: Stop) {
     let watch::Watches {
         caches,
         waker,
@@ -85,7 +86,7 @@ async fn lead(client: Client, scope: &Scope, settings: Settings, metrics: &Arc<M
         schedules,
         recoveries,
         tasks: _watching,
-    } = watch::start(&client, &namespace, scope);
+    } = standby.lead(&client);
     let mut context = Context::new(client, settings, caches.clone(), waker);
     context.metrics = metrics.clone();
     let all = Controllers { context: Arc::new(context), stop: stop.clone() };

@@ -30,6 +30,7 @@ pub mod member;
 mod observation;
 pub mod placement;
 pub mod preview;
+mod reach;
 mod record;
 pub mod recovery;
 pub mod report;
@@ -46,6 +47,7 @@ pub use facts::{
 };
 pub use ids::{ClusterId, MemberId};
 pub use observation::{Membership, Observation};
+pub use reach::Reach;
 pub use record::{Claim, Defrag, DefragOutcome, Entry, Founding, HealEntry, Record, Stage, Verb};
 pub use step::{Change, Decision, Hold, Look, Note, Step};
 pub use ticket::{PeerUrls, Ticket};

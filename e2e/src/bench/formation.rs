@@ -15,6 +15,7 @@ use tokio::{
 use super::{
     floor::{self, Floor},
     manifests::Naming,
+    milestones::Milestones,
     probe::{self, Probe, tightly},
     table::{Table, Target},
     turns::{Side, Turns},
@@ -25,29 +26,37 @@ const ROWS: [&str; 2] = ["form, to a write at a Pod (s)", "form, to a write thro
 /// A Service that kube-proxy has yet to see swallows a connection, and the kernel would try again only after a second.
 const KNOCK: Duration = Duration::from_millis(50);
 
+struct Times {
+    writes: [Duration; 2],
+    milestones: Vec<(&'static str, Duration)>,
+}
+
 pub async fn measure(ctx: &Ctx, turns: &Turns, table: &mut Table) -> Result<()> {
     let mut floor = Floor::prepare(ctx, Medium::Pvc, Naming::Headless).await?;
     for (turn, side) in turns.all().enumerate() {
         turns.begin(side).await?;
-        let times = match side {
+        let Times { writes, milestones } = match side {
             Side::Floor => by_script(ctx, &mut floor).await?,
             Side::Operator(_) => by_operator(ctx, &format!("demo{turn}")).await?,
         };
-        for (row, time) in ROWS.into_iter().zip(times) {
+        for (row, time) in ROWS.into_iter().zip(writes) {
             table.record(row, Target::AtMost(1.5), side, time.as_secs_f64());
+        }
+        for (what, time) in milestones {
+            table.record(&format!("form, until {what} (s)"), Target::None, side, time.as_secs_f64());
         }
     }
     Ok(())
 }
 
-async fn by_script(ctx: &Ctx, floor: &mut Floor) -> Result<[Duration; 2]> {
+async fn by_script(ctx: &Ctx, floor: &mut Floor) -> Result<Times> {
     let members = floor.reserve(3).await?;
     let times = time(ctx, floor::NAME, &members, floor.found()).await?;
     try_join_all(members.iter().map(|name| floor.discard(name))).await?;
     Ok(times)
 }
 
-async fn by_operator(ctx: &Ctx, cluster: &str) -> Result<[Duration; 2]> {
+async fn by_operator(ctx: &Ctx, cluster: &str) -> Result<Times> {
     let members = [0, 1, 2].map(|serial| names::member(cluster, serial));
     let apply = async { ctx.create(cluster, json!({"storage": {"whenDeleted": "Delete"}})).await.map(drop) };
     let times = time(ctx, cluster, &members, apply).await?;
@@ -56,12 +65,8 @@ async fn by_operator(ctx: &Ctx, cluster: &str) -> Result<[Duration; 2]> {
     Ok(times)
 }
 
-async fn time(
-    ctx: &Ctx,
-    cluster: &str,
-    members: &[String],
-    apply: impl Future<Output = Result<()>>,
-) -> Result<[Duration; 2]> {
+async fn time(ctx: &Ctx, cluster: &str, members: &[String], apply: impl Future<Output = Result<()>>) -> Result<Times> {
+    let mut milestones = Milestones::watch(ctx).await?;
     let start = Instant::now();
     let observe = async {
         let pods = try_join_all(members.iter().map(|name| probe::healthy(ctx, name))).await?;
@@ -72,7 +77,11 @@ async fn time(
         write(&probe, service.context("the Service has no address")?.parse()?).await?;
         Ok([at_a_pod, start.elapsed()])
     };
-    Ok(try_join(apply, observe).await?.1)
+    let writes = tokio::select! {
+        outcome = try_join(apply, observe) => outcome?.1,
+        error = milestones.follow(members, start) => return Err(error),
+    };
+    Ok(Times { writes, milestones: milestones.reached })
 }
 
 async fn write(probe: &Probe, address: IpAddr) -> Result<()> {

@@ -9,6 +9,7 @@ mod formation;
 mod heal;
 mod load;
 mod manifests;
+mod milestones;
 mod pair;
 mod probe;
 mod scale;

@@ -29,7 +29,7 @@ pub async fn reconcile(cluster: Arc<EtcdCluster>, context: Arc<Context>) -> Outc
     } else if retention::waits_for_etcd(&Objects::cached(&context.caches, cluster.clone())) {
         Box::pin(way_back::pass(&context, cluster.clone())).await
     } else {
-        return retention::finalize(&context, &cluster).await.map(|()| Action::await_change());
+        return retention::finalize(&context, cluster).await.map(|()| Action::await_change());
     };
     match outcome {
         Err(Failure::Refused(hold)) => {

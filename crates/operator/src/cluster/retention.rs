@@ -1,6 +1,8 @@
 //! What outlives the cluster. Under `whenDeleted: Retain` the volumes, the record and the certificates have no owner, so
 //! the garbage collector cannot reach them, whatever is deleted.
 
+use std::sync::Arc;
+
 use api::{EtcdCluster, ExtraMetadata, Medium, WhenDeleted, names};
 use k8s_openapi::{
     api::core::v1::{Secret, Service},
@@ -10,7 +12,7 @@ use kube::{
     ResourceExt,
     core::{ObjectMeta, PartialObjectMeta},
 };
-use plan::Record;
+use plan::{Reach, Record};
 use serde_json::json;
 
 use crate::{
@@ -121,12 +123,15 @@ pub(super) async fn disown(context: &Context, sight: &Sight) -> Outcome {
 }
 
 /// Makes the owners agree with the last word on `whenDeleted`, and lets the cluster go.
-pub(super) async fn finalize(context: &Context, cluster: &EtcdCluster) -> Outcome {
+pub(super) async fn finalize(context: &Context, cluster: Arc<EtcdCluster>) -> Outcome {
     let kubernetes = &context.kubernetes;
     if !cluster.finalizers().iter().any(|finalizer| finalizer == names::FINALIZER) {
         return Ok(());
     }
-    let Some(objects) = Objects::live(kubernetes, &context.caches, cluster).await? else { return Ok(()) };
+    let cached = Objects::cached(&context.caches, cluster);
+    let Some((objects, _)) = Objects::live(kubernetes, &context.caches, &cached, Reach::All).await? else {
+        return Ok(());
+    };
     let cluster = &*objects.cluster;
     if waits_for_etcd(&objects) {
         return Err(Failure::Stale);

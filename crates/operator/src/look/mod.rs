@@ -2,6 +2,7 @@
 
 pub mod facts;
 mod fit;
+mod live;
 mod objects;
 mod places;
 pub mod pod;
@@ -16,7 +17,7 @@ use api::{EtcdCluster, EtcdMember};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
 pub use objects::Objects;
-use plan::{Decision, Look, Observation, Stage};
+use plan::{Decision, Look, Observation, Reach, Stage};
 
 use crate::{
     cluster::retention,
@@ -29,9 +30,12 @@ use crate::{
 /// Room for a probe in which every deadline runs out. A look that took longer says too little about the present.
 const FRESH_FOR: Duration = Duration::from_secs(8);
 
+/// How closely, and how far.
+type Depth = (Look, Reach);
+
 /// An observation, and the objects that it was made from.
 pub struct Sight {
-    look: Look,
+    depth: Depth,
     /// A step uses the connections of the look that it was decided on, however long that took.
     lines: KeptOpen,
     pub objects: Objects,
@@ -44,20 +48,21 @@ impl Sight {
         let memory = context.memory(&cluster);
         let lines = memory.prober.keep_open();
         let round = memory.prober.latest().await;
-        Self::new(context, Look::Cached, Objects::cached(&context.caches, cluster), memory, lines, &round)
+        let objects = Objects::cached(&context.caches, cluster);
+        Self::new(context, (Look::Cached, Reach::Known), objects, memory, lines, &round)
     }
 
     pub async fn live(context: &Arc<Context>, cluster: Arc<EtcdCluster>) -> Outcome<Self> {
-        Self::cached(context, cluster).await?.closer(context, Look::Live).await
+        Self::cached(context, cluster).await?.closer(context, (Look::Live, Reach::Known)).await
     }
 
     pub async fn fresh(self, context: &Context) -> Outcome<Self> {
-        self.closer(context, Look::Fresh).await
+        self.closer(context, (Look::Fresh, Reach::All)).await
     }
 
     fn new(
         context: &Context,
-        look: Look,
+        depth: Depth,
         objects: Objects,
         memory: Arc<Memory>,
         lines: KeptOpen,
@@ -67,16 +72,16 @@ impl Sight {
         let mut seen = Observation::new(facts, &mut memory.clocks.lock());
         context.place_in_fleet(&objects.key, &mut seen);
         memory.prober.set_pace(plan::report::pace(&seen));
-        Ok(Self { look, lines, objects, memory, seen })
+        Ok(Self { depth, lines, objects, memory, seen })
     }
 
-    async fn closer(self, context: &Context, look: Look) -> Outcome<Self> {
+    async fn closer(self, context: &Context, (look, reach): Depth) -> Outcome<Self> {
         let is_moving_back = self.seen.is_moving_back();
         let (Self { memory, lines, objects: earlier, .. }, began) = (self, Instant::now());
         let round =
             if look == Look::Fresh { memory.prober.probe(&earlier).await } else { memory.prober.latest().await };
-        let objects =
-            Objects::live(&context.kubernetes, &context.caches, &earlier.cluster).await?.ok_or(Failure::Stale)?;
+        let (objects, reach) =
+            Objects::live(&context.kubernetes, &context.caches, &earlier, reach).await?.ok_or(Failure::Stale)?;
         // The way back was chosen from the caches, which may not show yet that the deletion orphans the members.
         let waits_for_etcd = || is_moving_back && retention::waits_for_etcd(&objects);
         let is_going = (objects.cluster.metadata.deletion_timestamp.is_some() && !waits_for_etcd())
@@ -86,7 +91,7 @@ impl Sight {
         if is_going || (look == Look::Fresh && objects.record_version() != earlier.record_version()) {
             return Err(Failure::Stale);
         }
-        let sight = Self::new(context, look, objects, memory, lines, &round)?;
+        let sight = Self::new(context, (look, reach), objects, memory, lines, &round)?;
         if sight.has_deleted_member() && is_member_crd_going(context).await? {
             return Err(Failure::Stale);
         }
@@ -114,8 +119,9 @@ impl Sight {
             }
             // A member that is deleted along with its CRD gets no successor, and only a live look checks for that.
             let least = if self.has_deleted_member() { Look::Live } else { Look::Cached };
-            match decision.step.as_ref().map(|step| step.look().max(least)) {
-                Some(look) if look > self.look => self = Box::pin(self.closer(context, look)).await?,
+            let (look, reach) = self.depth;
+            match decision.step.as_ref().map(|step| (step.look().max(least).max(look), step.reach().max(reach))) {
+                Some(needed) if needed != self.depth => self = Box::pin(self.closer(context, needed)).await?,
                 _ => return Ok((self, decision)),
             }
         }

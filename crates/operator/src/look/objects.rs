@@ -1,4 +1,4 @@
-//! One cluster's objects, from the caches or read live.
+//! One cluster's objects.
 
 use std::sync::Arc;
 
@@ -7,14 +7,14 @@ use k8s_openapi::api::{
     core::v1::{ConfigMap, PersistentVolumeClaim, Pod},
     policy::v1::PodDisruptionBudget,
 };
-use kube::{ResourceExt, api::DynamicObject};
+use kube::ResourceExt;
 use plan::{Hold, Record};
 
 use crate::{
     access::{login, signing_key},
-    kubernetes::{Failure, Kubernetes, Outcome},
+    kubernetes::{Failure, Outcome},
     owned,
-    watch::{Caches, Key, readable},
+    watch::{Caches, Key},
 };
 
 #[derive(Clone)]
@@ -36,6 +36,14 @@ fn named<'a, K: ResourceExt>(objects: &'a [Arc<K>], name: &str) -> Option<&'a K>
     objects.iter().map(AsRef::as_ref).find(|object| object.meta().name.as_deref() == Some(name))
 }
 
+pub(super) fn parse_record(map: &ConfigMap) -> Outcome<Record> {
+    let text = map.data.as_ref().and_then(|data| data.get(names::RECORD_KEY)).map_or("", String::as_str);
+    Record::from_json(text).map_err(|error| {
+        let message = format!("{} in ConfigMap {} cannot be read: {error}", names::RECORD_KEY, map.name_any());
+        Failure::Refused(Hold::new(Reason::RecordUnreadable, message))
+    })
+}
+
 impl Objects {
     pub fn cached(caches: &Caches, cluster: Arc<EtcdCluster>) -> Self {
         let key = Key::of_cluster(&cluster);
@@ -54,41 +62,7 @@ impl Objects {
         .only_ours()
     }
 
-    /// `None` if the cluster is gone, or is another of the same name.
-    pub async fn live(kubernetes: &Kubernetes, caches: &Caches, cluster: &EtcdCluster) -> Outcome<Option<Self>> {
-        let key = Key::of_cluster(cluster);
-        let (namespace, labels, record) = (&key.namespace, owned::selector_text(&key.name), names::record(&key.name));
-        // The record comes first: an object that it speaks of existed before it said so, and so is in the lists below.
-        let record = kubernetes.get::<ConfigMap, _>(namespace, &record).await?;
-        let (found, members, pods, volumes, budget, recoveries) = tokio::try_join!(
-            kubernetes.get::<EtcdCluster, DynamicObject>(namespace, &key.name),
-            kubernetes.list::<EtcdMember, DynamicObject>(namespace, &labels),
-            kubernetes.list::<Pod, _>(namespace, &labels),
-            kubernetes.list::<PersistentVolumeClaim, _>(namespace, &labels),
-            kubernetes.get::<PodDisruptionBudget, _>(namespace, &key.name),
-            kubernetes.list::<EtcdRecovery, DynamicObject>(namespace, ""),
-        )?;
-        let recoveries = recoveries.into_iter().map(readable::recovery).filter(|it| it.spec.cluster_name == key.name);
-        let Some(found) = found.filter(|found| found.uid() == cluster.uid()) else { return Ok(None) };
-        let members = members.into_iter().map(readable::member).filter(|member| member.spec.cluster_name == key.name);
-        // One that was made by hand has no labels to be listed by.
-        let by_hand = caches.members.of(&key).into_iter().filter(|member| !owned::is_ours(&member.metadata, &key.name));
-        let objects = Self {
-            cluster: Arc::new(readable::cluster(found)),
-            record: record.map(Arc::new),
-            members: members.map(Arc::new).chain(by_hand).collect(),
-            pods: pods.into_iter().map(Arc::new).collect(),
-            volumes: volumes.into_iter().map(Arc::new).collect(),
-            budget: budget.map(Arc::new),
-            recoveries: recoveries.map(Arc::new).collect(),
-            signing_key: signing_key::fingerprint(caches, cluster),
-            login: login::held(caches, cluster),
-            key,
-        };
-        Ok(Some(objects.only_ours()))
-    }
-
-    fn only_ours(mut self) -> Self {
+    pub(super) fn only_ours(mut self) -> Self {
         let (name, cluster) = (&self.key.name, &self.cluster);
         self.record.take_if(|it| !owned::belongs_to(&it.metadata, cluster));
         self.budget.take_if(|it| !owned::is_ours(&it.metadata, name));
@@ -111,12 +85,7 @@ impl Objects {
     }
 
     pub fn read_record(&self) -> Outcome<Option<Record>> {
-        let Some(map) = &self.record else { return Ok(None) };
-        let text = map.data.as_ref().and_then(|data| data.get(names::RECORD_KEY)).map_or("", String::as_str);
-        Record::from_json(text).map(Some).map_err(|error| {
-            let message = format!("{} in ConfigMap {} cannot be read: {error}", names::RECORD_KEY, map.name_any());
-            Failure::Refused(Hold::new(Reason::RecordUnreadable, message))
-        })
+        self.record.as_deref().map(parse_record).transpose()
     }
 
     pub fn record_version(&self) -> Option<String> {

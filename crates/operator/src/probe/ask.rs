@@ -61,7 +61,7 @@ async fn ask_newcomer(connection: Option<&Connection>, metrics: SocketAddr, head
     }
 }
 
-async fn status(connection: &Connection, metrics: SocketAddr) -> Option<Status> {
+pub(super) async fn status(connection: &Connection, metrics: SocketAddr) -> Option<Status> {
     let said = connection.status().await.inspect_err(|error| debug!("{error:#}")).ok()?;
     let (in_step, listed) = match (said.leader, said.learner) {
         (None, _) => (false, None),

@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, ensure};
 use api::names;
 use etcd::{Connection, Credentials, Lockout};
 use parking_lot::Mutex;
-use plan::{Answer, Hold};
+use plan::{Answer, Hold, Status};
 use tracing::debug;
 
 use super::{
@@ -83,6 +83,13 @@ impl Lines {
     pub(super) fn connection(&self, member: &str) -> Result<Connection> {
         let found = self.by_member.lock().get(member).map(|line| line.connection.clone());
         found.with_context(|| format!("{member} has no Pod any more"))
+    }
+
+    /// On a connection of its own, which is closed afterwards.
+    pub(super) async fn ask_once(&self, ports: Ports, is_https: bool) -> Option<Status> {
+        let (credentials, password) = (self.credentials.lock().clone(), self.password.lock().clone());
+        let line = Line::open(ports, is_https, credentials.filter(|_| is_https), password).await.ok()?;
+        ask::status(&line.connection, ports.metrics).await
     }
 
     pub(super) async fn ask(&self, name: &str, ports: Ports, is_https: bool, standing: Standing) -> Answer {

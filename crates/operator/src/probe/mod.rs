@@ -69,12 +69,25 @@ pub struct Heard {
     /// The Pod's UID and its container's deaths. What one run said is never taken for the next one's.
     run: (String, u32),
     address: Option<IpAddr>,
+    is_https: bool,
     is_newcomer: bool,
     pub answer: Option<Answer>,
     pub findings: Findings,
 }
 
 impl Heard {
+    /// All but the figures that change with every write.
+    fn gist(mut self) -> Self {
+        if let Some(answer) = &mut self.answer {
+            answer.status.iter_mut().for_each(blur);
+            if let Some(Pulse::Alive(vitals)) = &mut answer.pulse {
+                vitals.applied = 0;
+            }
+        }
+        self.findings.looked_at = None;
+        self
+    }
+
     fn is_in_step_by_its_vitals(&self) -> bool {
         let pulse = self.answer.as_ref().and_then(|answer| answer.pulse.as_ref());
         matches!(pulse, Some(Pulse::Alive(vitals)) if vitals.in_step && !vitals.takes_no_login)
@@ -109,27 +122,17 @@ impl Round {
         lists.flatten().any(|listed| listed.id == id && listed.learner)
     }
 
-    /// All but the figures that change with every write.
     fn gist(&self) -> (Vec<(&String, Heard)>, Sounding) {
-        let blur_status = |status: &mut Status| {
-            // In twentieths of the file, or in MiB: enough to notice that a compaction has freed much of it.
-            status.db_in_use = status.db_size.saturating_sub(status.db_in_use) / (status.db_size / 20).max(1 << 20);
-            (status.applied, status.revision, status.db_size) = (0, 0, two_digits(status.db_size));
-        };
         let mut source = self.source.clone();
-        source.heard.iter_mut().for_each(blur_status);
-        let blur = |mut heard: Heard| {
-            if let Some(answer) = &mut heard.answer {
-                answer.status.iter_mut().for_each(blur_status);
-                if let Some(Pulse::Alive(vitals)) = &mut answer.pulse {
-                    vitals.applied = 0;
-                }
-            }
-            heard.findings.looked_at = None;
-            heard
-        };
-        (self.heard.iter().map(|(name, heard)| (name, blur(heard.clone()))).collect(), source)
+        source.heard.iter_mut().for_each(blur);
+        (self.heard.iter().map(|(name, heard)| (name, heard.clone().gist())).collect(), source)
     }
+}
+
+fn blur(status: &mut Status) {
+    // In twentieths of the file, or in MiB: enough to notice that a compaction has freed much of it.
+    status.db_in_use = status.db_size.saturating_sub(status.db_in_use) / (status.db_size / 20).max(1 << 20);
+    (status.applied, status.revision, status.db_size) = (0, 0, two_digits(status.db_size));
 }
 
 pub struct Prober {
@@ -189,7 +192,8 @@ impl Prober {
     /// Probes until the cluster is gone.
     pub async fn run(&self) {
         while let Some(cluster) = self.caches.clusters.get(&self.key.namespace, &self.key.name) {
-            let round = self.probe(&Objects::cached(&self.caches, cluster)).await;
+            // Boxed, or a resting prober would keep the room for a round.
+            let round = Box::pin(async { self.probe(&Objects::cached(&self.caches, cluster)).await }).await;
             let pace = *self.pace.lock();
             // The kubelet reports a start up to a second late, so a member that is due is watched for directly.
             let due = round.heard.values().filter(|_| pace == Pace::Racing);
@@ -295,9 +299,10 @@ impl Prober {
             (false, false) if earlier.is_some_and(Heard::is_in_step_by_its_vitals) => Standing::Announcing,
             _ => Standing::Settled,
         };
+        let is_https = pod_tls::serves_https(raw);
         let answer = match address {
             Some(address) => {
-                let answer = self.lines.ask(&name, self.ports(address), pod_tls::serves_https(raw), standing).await;
+                let answer = self.lines.ask(&name, self.ports(address), is_https, standing).await;
                 Some(self.with_late_reply(&run, address, answer))
             }
             None => None,
@@ -307,7 +312,7 @@ impl Prober {
         if !pod.is_going() && node.is_some_and(|node| nodes::is_ready(&node)) {
             findings.update(&self.kubernetes, raw, &pod, answer.as_ref(), now).await;
         }
-        Heard { run, address, is_newcomer: standing == Standing::Newcomer, answer, findings }
+        Heard { run, address, is_https, is_newcomer: standing == Standing::Newcomer, answer, findings }
     }
 
     /// A member that is silent in this round is alive all the same if it has just replied to an earlier request.

@@ -1,8 +1,10 @@
 //! How long a prober pauses between rounds.
 //!
 //! An open connection takes more memory than all else that is kept of its member, and a round costs milliseconds. So
-//! in a large fleet the clusters at rest share about eleven rounds a second, and hang up after each. The kubelets go on
-//! asking every member, and any news from them rings the prober at once.
+//! in a large fleet the prober of a cluster at rest hangs up, and only glances at one member after another: the leader,
+//! the membership, the alarms and the growth of the data show on all of them. Anything new begins a round. Those
+//! clusters share about eleven glances a second. The kubelets go on asking every member, and any news from them rings
+//! the prober at once.
 //!
 //! No decision rests on an old round for that: whoever asks for the latest after the prober has hung up gets a new one.
 
@@ -12,10 +14,10 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use plan::report::Pace;
+use plan::{Answer, report::Pace};
 use tokio::time::{Instant, sleep};
 
-use super::{Prober, interval};
+use super::{Heard, Prober, interval};
 use crate::watch::FEW;
 
 const FOR_EACH_CLUSTER: Duration = Duration::from_millis(90);
@@ -50,7 +52,7 @@ impl State {
     }
 }
 
-/// The mean time between the rounds of a cluster at rest, in a fleet too large for the usual pace.
+/// The mean time between the glances at a cluster at rest, in a fleet too large for the usual pace.
 fn rest(fleet: usize) -> Option<Duration> {
     (fleet > FEW).then(|| FOR_EACH_CLUSTER.saturating_mul(fleet.try_into().unwrap_or(u32::MAX)).min(LONGEST))
 }
@@ -58,12 +60,36 @@ fn rest(fleet: usize) -> Option<Duration> {
 impl Prober {
     pub(super) async fn pause(&self, pace: Pace) {
         let usual = sleep(interval(pace));
-        let Some(rest) = rest(self.caches.fleet()) else { return usual.await };
+        if rest(self.caches.fleet()).is_none() {
+            return usual.await;
+        }
         tokio::select! {
             () = usual => {}
-            // At random, or the clusters that an operator first saw together would be probed together for ever.
-            () = self.hang_up_once_idle() => sleep(rest.mul_f64(0.5 + fastrand::f64())).await,
+            () = self.hang_up_once_idle() => self.doze().await,
         }
+    }
+
+    /// Returns when a member has news, or the fleet has become small.
+    async fn doze(&self) {
+        // A round follows any news, and would otherwise always be followed by a glance at the same member.
+        let mut turn = fastrand::usize(..usize::from(u16::MAX));
+        while let Some(rest) = rest(self.caches.fleet()) {
+            // At random, or the clusters that an operator first saw together would be probed together for ever.
+            sleep(rest.mul_f64(0.5 + fastrand::f64())).await;
+            if Box::pin(self.is_unchanged(turn)).await != Some(true) {
+                return;
+            }
+            turn += 1;
+        }
+    }
+
+    /// Whether the member whose turn it is says what it said in the latest round.
+    async fn is_unchanged(&self, turn: usize) -> Option<bool> {
+        let round = self.latest.borrow().clone()?;
+        let before = round.heard.values().nth(turn.checked_rem(round.heard.len())?)?;
+        let status = self.lines.ask_once(self.ports(before.address?), before.is_https).await?;
+        let now = Heard { answer: Some(Answer { status: Some(status), pulse: None }), ..before.clone() };
+        Some(now.gist() == before.clone().gist())
     }
 
     async fn hang_up_once_idle(&self) {

@@ -59,19 +59,35 @@ pub struct Watches {
     pub tasks: JoinSet<()>,
 }
 
+/// Watches that keep their caches full and wake nobody, so that a new leader need not list a whole fleet first.
+pub struct Standby {
+    watches: Watches,
+    handovers: UnboundedReceiver<ObjectRef<EtcdCluster>>,
+}
+
+impl Standby {
+    /// Wakes every cluster, and from now on whatever a change concerns.
+    pub fn lead(self, client: &Client) -> Watches {
+        let Self { mut watches, handovers } = self;
+        watches.waker.rise();
+        watches.tasks.spawn(roll_call::run(watches.waker.clone()));
+        watches.tasks.spawn(handover::run(client.clone(), watches.caches.clone(), handovers));
+        watches
+    }
+}
+
 /// `namespace` is that of the operator's brakes.
-pub fn start(client: &Client, namespace: &str, scope: &Scope) -> Watches {
+pub fn start(client: &Client, namespace: &str, scope: &Scope) -> Standby {
     open(client, namespace, scope, None)
 }
 
 /// With `once`, nothing is watched: each task lists what one cluster needs, whatever its class, and ends.
 pub fn fill(client: &Client, namespace: &str, once: Option<Arc<once::Once>>) -> Watches {
-    open(client, namespace, &Scope::default(), once)
+    open(client, namespace, &Scope::default(), once).watches
 }
 
-fn open(client: &Client, namespace: &str, scope: &Scope, once: Option<Arc<once::Once>>) -> Watches {
-    let is_survey = once.is_some();
-    let classes = Classes { class: scope.class().map(Into::into), takes_all: is_survey, ..Classes::default() };
+fn open(client: &Client, namespace: &str, scope: &Scope, once: Option<Arc<once::Once>>) -> Standby {
+    let classes = Classes { class: scope.class().map(Into::into), takes_all: once.is_some(), ..Classes::default() };
     let caches = Arc::new(Caches::new(classes));
     let ((wake_cluster, clusters), (wake_member, members)) = (mpsc::unbounded(), mpsc::unbounded());
     let ((wake_access, access), (wake_user, users)) = (mpsc::unbounded(), mpsc::unbounded());
@@ -87,6 +103,7 @@ fn open(client: &Client, namespace: &str, scope: &Scope, once: Option<Arc<once::
         schedules: wake_schedule,
         recoveries: wake_recovery,
         handovers: wake_handover,
+        is_leading: false.into(),
         roll_call: Default::default(),
         probers: Default::default(),
     });
@@ -103,12 +120,9 @@ fn open(client: &Client, namespace: &str, scope: &Scope, once: Option<Arc<once::
         waker.everyone();
     }
 
-    let mut tasks = feeds.tasks;
-    if !is_survey {
-        tasks.spawn(roll_call::run(waker.clone()));
-        tasks.spawn(handover::run(client.clone(), caches.clone(), handovers));
-    }
-    Watches { caches, waker, clusters, members, access, users, snapshots, schedules, recoveries, tasks }
+    let tasks = feeds.tasks;
+    let watches = Watches { caches, waker, clusters, members, access, users, snapshots, schedules, recoveries, tasks };
+    Standby { watches, handovers }
 }
 
 fn feed_all(feeds: &mut Feeds, caches: &Caches) {

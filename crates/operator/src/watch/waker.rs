@@ -2,7 +2,10 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Weak},
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use api::{EtcdCluster, EtcdMember, EtcdRecovery, EtcdSnapshot, EtcdSnapshotSchedule, EtcdUser};
@@ -23,6 +26,8 @@ pub struct Waker {
     pub(super) schedules: UnboundedSender<ObjectRef<EtcdSnapshotSchedule>>,
     pub(super) recoveries: UnboundedSender<ObjectRef<EtcdRecovery>>,
     pub(super) handovers: UnboundedSender<ObjectRef<EtcdCluster>>,
+    /// A standby takes no requests, which would pile up.
+    pub(super) is_leading: AtomicBool,
     pub(super) roll_call: Notify,
     pub(super) probers: Mutex<HashMap<Key, Weak<Notify>>>,
 }
@@ -32,9 +37,16 @@ impl Waker {
     /// Nothing is lost by asking for no reconcile that would not be admitted: the end of a list wakes everyone, and a
     /// cluster that becomes ours wakes all that names it.
     pub(super) fn send<K: Cached>(&self, to: &UnboundedSender<ObjectRef<K>>, key: &Key, name: &str) {
-        if self.caches.is_open(key) {
+        if self.is_leading.load(Ordering::SeqCst) && self.caches.is_open(key) {
             let _ = to.unbounded_send(ObjectRef::new(name).within(&key.namespace));
         }
+    }
+
+    /// Begins to take requests, and makes up for those that a standby has let pass.
+    pub(super) fn rise(&self) {
+        self.is_leading.store(true, Ordering::SeqCst);
+        self.caches.classes.others.state().iter().for_each(|cluster| self.handover(&Key::of_cluster(cluster)));
+        self.everyone();
     }
 
     pub(super) fn everyone(&self) {
@@ -42,7 +54,9 @@ impl Waker {
     }
 
     pub(super) fn handover(&self, key: &Key) {
-        let _ = self.handovers.unbounded_send(ObjectRef::new(&key.name).within(&key.namespace));
+        if self.is_leading.load(Ordering::SeqCst) {
+            let _ = self.handovers.unbounded_send(ObjectRef::new(&key.name).within(&key.namespace));
+        }
     }
 
     /// The cluster and all that names it.

@@ -1,6 +1,10 @@
 //! The objects in the API server. A copy is cheap and never changes, so a cache or a look is a copy of each kind.
 
-use std::{collections::BTreeMap, ops::Range, rc::Rc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+    rc::Rc,
+};
 
 use api::{Medium, names};
 use plan::{Object, PeerUrls, Record, Template, Wish};
@@ -108,6 +112,19 @@ impl Objects {
             Kind::Volumes => take(&mut self.volumes, &source.volumes),
             Kind::Budget => take(&mut self.budget, &source.budget),
             Kind::Nodes => take(&mut self.nodes, &source.nodes),
+        }
+    }
+
+    /// The members that have an EtcdMember, a Pod or a volume.
+    pub fn serials(&self) -> BTreeSet<u32> {
+        self.members.keys().chain(self.pods.keys()).chain(self.volumes.keys()).copied().collect()
+    }
+
+    pub fn keep_only(&mut self, serials: &BTreeSet<u32>) {
+        if !self.serials().is_subset(serials) {
+            Rc::make_mut(&mut self.members).retain(|serial, _| serials.contains(serial));
+            Rc::make_mut(&mut self.pods).retain(|serial, _| serials.contains(serial));
+            Rc::make_mut(&mut self.volumes).retain(|serial, _| serials.contains(serial));
         }
     }
 

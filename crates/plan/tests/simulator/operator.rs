@@ -1,15 +1,15 @@
 //! One operator process: its caches, its prober, and its reconciles, which interleave at every read and every effect.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use api::Reason;
-use plan::{Clocks, Decision, Facts, Look, Observation, Step, budget, foreign, maintenance::Upkeep, recovery};
+use plan::{Clocks, Decision, Facts, Look, Observation, Reach, Step, budget, foreign, maintenance::Upkeep, recovery};
 
 use crate::{
     actions::Call,
     effects::{Act, Effect},
     look::{self, Probe},
-    objects::{Kind, Objects, name},
+    objects::{Kind, Objects, name, serial},
     sabotage::Sabotage,
     world::{SECOND, World},
 };
@@ -46,6 +46,9 @@ enum Reconcile {
 /// A closer look, part of the way through.
 struct Looking {
     level: Look,
+    reach: Reach,
+    /// The members of which the caches had an object.
+    known: BTreeSet<u32>,
     began: u64,
     record_version: Option<u64>,
     to_ask: Vec<u32>,
@@ -138,12 +141,20 @@ impl Operator {
         let seen = Observation::new(Sabotage::doctor(self.sabotage, facts), &mut self.clocks);
         for owner in objects.members.keys().copied().map(Some).chain([None]) {
             if !self.reconciles.contains_key(&owner) {
-                self.plan(world, owner, &seen, &objects, Look::Cached, world.events);
+                self.plan(world, owner, &seen, &objects, (Look::Cached, Reach::Known), world.events);
             }
         }
     }
 
-    fn plan(&mut self, world: &mut World, owner: Owner, seen: &Observation, objects: &Objects, look: Look, began: u64) {
+    fn plan(
+        &mut self,
+        world: &mut World,
+        owner: Owner,
+        seen: &Observation,
+        objects: &Objects,
+        (look, reach): (Look, Reach),
+        began: u64,
+    ) {
         let decide = |seen: &Observation| match owner {
             Some(member) => plan::member::next(seen, &name(member)),
             None => plan::cluster::next(seen),
@@ -169,8 +180,9 @@ impl Operator {
                 None => return,
             },
         };
-        let next = if needed > look {
-            Reconcile::Looking(self.look_again(world, needed))
+        let wider = if let Effect::Step(step) = &effect { step.reach().max(reach) } else { reach };
+        let next = if needed > look || (needed > Look::Cached && wider > reach) {
+            Reconcile::Looking(self.look_again(world, needed.max(look), wider))
         } else {
             if look == Look::Fresh {
                 world.note(format_args!("{}: has looked, and will {effect}", self.label));
@@ -183,13 +195,15 @@ impl Operator {
         self.reconciles.insert(owner, next);
     }
 
-    fn look_again(&self, world: &mut World, level: Look) -> Looking {
+    fn look_again(&self, world: &mut World, level: Look, reach: Reach) -> Looking {
         let mut to_read: Vec<_> =
             Kind::ALL.into_iter().filter(|kind| ![Kind::Nodes, Kind::Record].contains(kind)).collect();
         world.rng.shuffle(&mut to_read);
         to_read.push(Kind::Record);
         Looking {
             level,
+            reach,
+            known: self.cache.serials(),
             began: world.events,
             record_version: self.cache.record_version(),
             to_ask: if level == Look::Fresh { look::members_to_ask(&self.cache) } else { Vec::new() },
@@ -242,7 +256,7 @@ impl Operator {
                 let facts =
                     self.facts(world, &it.objects, if it.level == Look::Fresh { &it.probe } else { &self.probe });
                 let seen = Observation::new(Sabotage::doctor(self.sabotage, facts), &mut self.clocks);
-                self.plan(world, owner, &seen, &it.objects, it.level, it.began);
+                self.plan(world, owner, &seen, &it.objects, (it.level, it.reach), it.began);
             }
         }
         true
@@ -258,10 +272,20 @@ impl Looking {
             } else if let Some(kind) = self.to_read.pop() {
                 self.objects.copy(kind, &world.api);
             } else {
+                self.narrow();
                 return true;
             }
         }
         false
+    }
+
+    /// Forgets what reads by name would not have found.
+    fn narrow(&mut self) {
+        self.reach = self.reach.given(self.objects.record());
+        if let Some(record) = self.objects.record().filter(|_| self.reach == Reach::Known) {
+            self.known.extend(record.roster.iter().map(|entry| serial(&entry.name)));
+            self.objects.keep_only(&self.known);
+        }
     }
 }
 

@@ -38,6 +38,8 @@ struct Fleet<'a> {
     ctx: Ctx,
     args: &'a Args,
     findings: &'a Findings,
+    /// The first of the real clusters.
+    real: Cluster,
     stand_in: Arc<StandIn>,
     clusters: Clusters,
     /// How many stub clusters there are.
@@ -72,7 +74,7 @@ async fn measure(ctx: Ctx, args: &Args, findings: &Findings) -> Result<()> {
     }
     let fewer = args.fleet.fewer.min(args.fleet.clusters).get();
     let size = if is_large { args.fleet.clusters.get() } else { fewer };
-    let mut fleet = Fleet::form(ctx, args, findings, size).await?;
+    let mut fleet = Fleet::form(ctx, args, findings, real, size).await?;
     if args.wants(Part::Rest) {
         findings.attempt("rest", rest::as_formed(&fleet)).await;
     }
@@ -84,7 +86,7 @@ async fn measure(ctx: Ctx, args: &Args, findings: &Findings) -> Result<()> {
         findings.attempt("unrelated", unrelated::measure(&fleet)).await;
     }
     if let Some(alone) = alone {
-        findings.attempt("unreachable", unreachable::measure(&fleet, &real, alone)).await;
+        findings.attempt("unreachable", unreachable::measure(&fleet, alone)).await;
     }
     if args.wants(Part::NodeLoss) {
         findings.attempt("node-loss", node_loss::measure(&fleet)).await;
@@ -102,7 +104,7 @@ async fn measure(ctx: Ctx, args: &Args, findings: &Findings) -> Result<()> {
 }
 
 impl<'a> Fleet<'a> {
-    async fn form(ctx: Ctx, args: &'a Args, findings: &'a Findings, size: u32) -> Result<Self> {
+    async fn form(ctx: Ctx, args: &'a Args, findings: &'a Findings, real: Cluster, size: u32) -> Result<Self> {
         let stand_in = StandIn::start(&ctx, size).await?;
         let clusters = Clusters::prepare(&ctx, stand_in.clone(), size).await?;
         let start = Instant::now();
@@ -111,7 +113,7 @@ impl<'a> Fleet<'a> {
 
         let others = stream::iter(1..args.fleet.real.get()).map(|number| form_real(&ctx, number));
         let _: Vec<Cluster> = others.buffer_unordered(2).try_collect().await?;
-        Ok(Self { ctx, args, findings, stand_in, clusters, size })
+        Ok(Self { ctx, args, findings, real, stand_in, clusters, size })
     }
 
     /// The clusters of both kinds.
@@ -128,6 +130,7 @@ impl<'a> Fleet<'a> {
         }
         if self.args.wants(Part::Rest) {
             self.findings.attempt("rest", rest::measure(self)).await;
+            self.findings.attempt("rest", rest::news(self)).await;
         }
         if self.args.wants(Part::Event) {
             self.findings.attempt("event", event::measure(self)).await;

@@ -1,7 +1,10 @@
 //! The operator while nothing happens, but for etcd's indexes and sizes moving.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
-use tokio::time::sleep;
+use api::EtcdCluster;
+use tokio::time::{Instant, sleep};
 
 use super::{
     Fleet,
@@ -10,12 +13,18 @@ use super::{
     operator::{self, Leader},
 };
 use crate::{
-    bench::{Args, spread::Spread},
-    harness::{Ctx, eventually},
+    bench::{
+        Args,
+        probe::{Probe, Roles},
+        spread::Spread,
+    },
+    harness::{Ctx, eventually, eventually_within},
 };
 
 const MEMORY: &str = "resident memory at rest (MiB)";
 const CPU: &str = "CPU at rest (% of a core)";
+/// As docs/fleet.md promises.
+const LATEST_NEWS: Duration = Duration::from_secs(135);
 
 struct Rest {
     memory: Spread,
@@ -51,6 +60,24 @@ pub async fn measure(fleet: &Fleet<'_>) -> Result<()> {
     rest.report(fleet.findings, &format!("{} clusters", fleet.count()), 150.0);
     fleet.findings.compare(MEMORY, fleet.count(), rest.memory, Growth::Linear);
     fleet.findings.compare(CPU, fleet.count(), rest.cpu, Growth::Linear);
+    Ok(())
+}
+
+/// Nothing in Kubernetes shows a change of leader, so only the operator's own questions can find one.
+pub async fn news(fleet: &Fleet<'_>) -> Result<()> {
+    let (ctx, name) = (&fleet.ctx, &fleet.real.name);
+    let Roles { mut leader, followers } = Probe::of(ctx, name).await?.roles(3).await?;
+    let (heir, start) = (&followers[0], Instant::now());
+    leader.move_leader(heir.id).await?;
+    eventually_within(2 * LATEST_NEWS, "the status to show the new leader", || async {
+        let shown = ctx.get::<EtcdCluster>(name).await?.status.and_then(|status| status.leader);
+        ensure!(shown.as_ref() == Some(&heir.name), "it shows {shown:?}");
+        Ok(())
+    })
+    .await?;
+    let (what, took) = (format!("{} clusters: a new leader shows after (s)", fleet.count()), start.elapsed());
+    let within = format!("within {}", LATEST_NEWS.as_secs());
+    fleet.findings.judge(&what, Spread::of([took.as_secs_f64()]), &within, took <= LATEST_NEWS);
     Ok(())
 }
 

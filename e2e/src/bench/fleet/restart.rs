@@ -70,13 +70,19 @@ pub async fn takeover(fleet: &Fleet<'_>) -> Result<()> {
             Ok(())
         })
         .await?;
+        let new = Leader::find(ctx).await?;
+        tightly("it to reconcile", || async {
+            ensure!(new.metrics().await?.sum("etcd_operator_leader")? > 0.0, "its caches are not full");
+            Ok(())
+        })
+        .await?;
         led.push(start.elapsed().as_secs_f64());
         asked.push((fleet.stand_in.until_all_are_asked(start).await? - start).as_secs_f64());
         audit::until_quiet(ctx).await?;
     }
     let (findings, led, writes) = (fleet.findings, Spread::of(led), audit.requests()?.writes);
     let (target, is_met) = (format!("within {}", TAKEOVER.as_secs()), led.median <= TAKEOVER.as_secs_f64());
-    findings.judge("takeover, from deleting the leader's Pod until another holds the Lease (s)", led, &target, is_met);
+    findings.judge("takeover, from deleting the leader's Pod until another reconciles (s)", led, &target, is_met);
     findings.note("takeover, until it has asked every stub cluster (s)", Spread::of(asked));
     findings.judge("writes in all takeovers", &writes, "none", writes.total() == 0);
     Ok(())

@@ -21,8 +21,8 @@ pub async fn heals(cluster: &Cluster, args: &Args) -> Result<Spread> {
     Ok(Spread::of(times))
 }
 
-pub async fn measure(fleet: &Fleet<'_>, real: &Cluster, alone: Spread) -> Result<()> {
-    let (findings, count) = (fleet.findings, fleet.args.fleet.unreachable.get().min(fleet.size));
+pub async fn measure(fleet: &Fleet<'_>, alone: Spread) -> Result<()> {
+    let (findings, real, count) = (fleet.findings, &fleet.real, fleet.args.fleet.unreachable.get().min(fleet.size));
     findings.note("heal of a real cluster, alone (s)", alone);
     // The other real clusters slow a small machine, whatever the operator does.
     let at_rest = heals(real, fleet.args).await?;
