@@ -143,6 +143,11 @@ impl FleetBrakes {
         (slot, if has_given_back { state.heals.next(cap, seen.now) } else { Vec::new() })
     }
 
+    /// Empties the line for heals, and returns the clusters that held a slot.
+    pub fn clear_heals(&self) -> Vec<Key> {
+        std::mem::take(&mut self.0.lock().heals).into_holders()
+    }
+
     /// How many clusters hold a slot for a heal, and how many wait for one.
     pub fn heals(&self) -> (usize, usize) {
         self.0.lock().heals.count(Timestamp::now())

@@ -25,6 +25,15 @@ const RENEW_EVERY: Duration = Duration::from_secs(2);
 /// With the time that a leader takes to stop, this keeps a handover under two seconds.
 const TRY_EVERY: Duration = Duration::from_millis(500);
 const CALL_DEADLINE: Duration = Duration::from_secs(4);
+/// A watch whose connection has died without a word is given up after this long.
+const WATCH_HANGS_FOR: Duration = Duration::from_secs(300);
+
+#[derive(PartialEq, Eq)]
+pub enum Succession {
+    Orderly,
+    /// The last leader fell silent, or the API server did.
+    AfterTrouble,
+}
 
 pub struct Election {
     leases: Api<Lease>,
@@ -34,6 +43,8 @@ pub struct Election {
     written: Option<Lease>,
     /// The Lease's version, and when we first saw it. Expiry is judged by our own clock, not the holder's.
     last_change: Option<(Option<String>, Instant)>,
+    /// The Lease was still someone else's when we last read it.
+    was_anothers: bool,
     reached_api: Arc<AtomicBool>,
 }
 
@@ -43,21 +54,25 @@ impl Election {
         // A Pod runs one operator at a time, so one that restarts may take its own lease back at once.
         let identity = std::env::var("POD_NAME").unwrap_or_else(|_| format!("{NAME}-{:08x}", fastrand::u32(..)));
         let (leases, name) = (Api::namespaced(client, &namespace), names::lease(class));
-        Self { leases, name, identity, written: None, last_change: None, reached_api }
+        Self { leases, name, identity, written: None, last_change: None, was_anothers: false, reached_api }
     }
 
     /// Returns once we lead.
-    pub async fn win(&mut self) {
-        let mut has_warned = false;
+    pub async fn win(&mut self) -> Succession {
+        let (mut has_warned, mut failed_at) = (false, None::<Instant>);
         loop {
             match self.try_lead().await {
-                Ok(true) => return,
-                Ok(false) => has_warned = false,
-                Err(error) if !has_warned => {
-                    warn!("cannot take part in the election: {error:#}");
-                    has_warned = true;
+                Ok(true) if self.was_anothers || failed_at.is_some_and(|at| at.elapsed() < WATCH_HANGS_FOR) => {
+                    return Succession::AfterTrouble;
                 }
-                Err(_) => {}
+                Ok(true) => return Succession::Orderly,
+                Ok(false) => has_warned = false,
+                Err(error) => {
+                    failed_at = Some(Instant::now());
+                    if !std::mem::replace(&mut has_warned, true) {
+                        warn!("cannot take part in the election: {error:#}");
+                    }
+                }
             }
             sleep(TRY_EVERY).await;
         }
@@ -117,8 +132,9 @@ impl Election {
 
         let spec = lease.spec.get_or_insert_default();
         let now = Some(MicroTime(Timestamp::now()));
+        let is_held = spec.holder_identity.as_ref().is_some_and(|it| !it.is_empty() && *it != self.identity);
+        self.was_anothers = is_held;
         if spec.holder_identity.as_ref() != Some(&self.identity) {
-            let is_held = spec.holder_identity.as_ref().is_some_and(|holder| !holder.is_empty());
             if is_held && since.elapsed() < Duration::from_secs(LEASE_SECONDS.into()) {
                 return Ok(false);
             }

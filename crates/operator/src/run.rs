@@ -20,7 +20,7 @@ use crate::{
     context::Context,
     controllers::{Controllers, Stop},
     health,
-    leader::Election,
+    leader::{Election, Succession},
     member,
     metrics::Metrics,
     recovery,
@@ -45,10 +45,16 @@ pub async fn run(scope: Scope, settings: Settings) -> Result<()> {
     let mut election = Election::new(client.clone(), settings.lease_namespace.as_deref(), scope.class(), ready);
     let namespace = settings.lease_namespace.clone().unwrap_or_else(|| client.default_namespace().into());
     loop {
-        let standby = watch::start(&client, &namespace, &scope);
-        tokio::select! {
-            () = election.win() => info!("leading"),
+        let mut standby = watch::start(&client, &namespace, &scope);
+        let succession = tokio::select! {
+            succession = election.win() => succession,
             () = stop.clone() => break,
+        };
+        info!("leading");
+        // Whatever silenced the leader may have left our watches hanging too.
+        if succession == Succession::AfterTrouble {
+            drop(standby);
+            standby = watch::start(&client, &namespace, &scope);
         }
         info!("running {scope}; the brakes are in ConfigMap {namespace}/{}", api::names::brakes(scope.class()));
         tokio::select! {

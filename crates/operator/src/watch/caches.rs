@@ -119,6 +119,11 @@ impl Caches {
         self.clusters.get(&key.namespace, &key.name)
     }
 
+    /// Only a look gives back the slot of a heal that has ended, and a standby has made none.
+    pub(super) fn recount_heals(&self) {
+        self.brakes.clear_heals().iter().for_each(|key| drop(self.follow_slot(key)));
+    }
+
     /// Returns the clusters whose turn it now is to roll.
     pub(super) fn follow_slot(&self, key: &Key) -> Vec<Key> {
         let _alone = self.copying.lock();
@@ -126,5 +131,40 @@ impl Caches {
             return [self.brakes.follow(key, None), self.brakes.set_waiting(key, false)].concat();
         }
         self.brakes.follow(key, self.records.get(&key.namespace, &names::record(&key.name)).as_deref())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use api::{EtcdClusterSpec, Reason};
+    use jiff::Timestamp;
+    use plan::Record;
+    use serde_json::json;
+
+    use super::*;
+    use crate::watch::shelf::Shelf;
+
+    #[test]
+    fn a_new_leader_counts_only_the_heals_that_are_still_under_way() {
+        let caches = Caches::new(Classes::default());
+        let heal = |name: &str, finished_at: Option<Timestamp>| {
+            let cluster = EtcdCluster::new(name, EtcdClusterSpec::default());
+            let key = Key::of_cluster(&cluster);
+            let mut record = json!(Record::blank(true));
+            record["heals"] = json!([{
+                "member": "it-0", "cause": Reason::DataCorrupt, "action": "Replace", "nextSerial": 3, "streak": 0,
+                "generation": 1, "startedAt": Timestamp::now(), "finishedAt": finished_at,
+            }]);
+            let map =
+                json!({"metadata": {"name": names::record(name)}, "data": {names::RECORD_KEY: record.to_string()}});
+            caches.classes.put(cluster);
+            caches.records.shelf.put(serde_json::from_value(map).unwrap());
+            caches.follow_slot(&key);
+        };
+        heal("ended", None);
+        heal("ended", Some(Timestamp::now()));
+        heal("begun", None);
+        caches.recount_heals();
+        assert_eq!(caches.brakes.heals(), (1, 0));
     }
 }

@@ -4,9 +4,11 @@
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use api::condition;
+use k8s_openapi::api::core::v1::Pod;
+use kube::runtime::reflector::ObjectRef;
 use tokio::{task::yield_now, time::sleep};
 
-use super::{Caches, FEW, Key, Waker};
+use super::{Caches, FEW, Key, Waker, nodes};
 use crate::{conditions, look::pod::etcd_status};
 
 /// A cluster's connections take a third of a MiB and stay open for about a second, and the allocator keeps the peak.
@@ -60,7 +62,13 @@ fn everyone(caches: &Caches) -> HashSet<Key> {
 fn looks_well(caches: &Caches, key: &Key) -> bool {
     let Some(cluster) = caches.cluster(key) else { return false };
     let ready = cluster.status.as_ref().and_then(|status| conditions::find(&status.conditions, condition::READY));
-    let running = || caches.pods.of(key).iter().filter(|pod| etcd_status(pod).is_some_and(|it| it.ready)).count();
+    // A lost node's kubelet leaves its containers ready.
+    let has_node = |pod: &Pod| {
+        let node = nodes::node_of(pod).and_then(|name| caches.nodes.get(&ObjectRef::new(&name)));
+        node.is_some_and(|node| nodes::is_ready(&node))
+    };
+    let is_running = |pod: &&Arc<Pod>| etcd_status(pod).is_some_and(|it| it.ready) && has_node(pod);
+    let running = || caches.pods.of(key).iter().filter(is_running).count();
     ready.is_some_and(|ready| ready.status == "True" && ready.observed_generation == cluster.metadata.generation)
         && i32::try_from(running()) == Ok(cluster.spec.replicas)
 }

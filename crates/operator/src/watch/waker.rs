@@ -44,6 +44,7 @@ impl Waker {
 
     /// Begins to take requests, and makes up for those that a standby has let pass.
     pub(super) fn rise(&self) {
+        self.caches.recount_heals();
         self.is_leading.store(true, Ordering::SeqCst);
         self.caches.classes.others.state().iter().for_each(|cluster| self.handover(&Key::of_cluster(cluster)));
         self.everyone();

@@ -101,6 +101,10 @@ impl<K: Ord + Clone> HealLine<K> {
         self.waiting.remove(key);
     }
 
+    pub fn into_holders(self) -> Vec<K> {
+        self.turns.into_keys().collect()
+    }
+
     /// It may have run out, and not have been cleared away.
     pub fn has_turn(&self, key: &K) -> bool {
         self.turns.contains_key(key)

@@ -39,7 +39,7 @@ fn full(seen: &Observation) -> impl Iterator<Item = &Member> {
     seen.members.iter().filter(|member| is_full(seen, member))
 }
 
-pub(super) fn is_nearly_full(seen: &Observation, member: &Member) -> bool {
+pub(crate) fn is_nearly_full(seen: &Observation, member: &Member) -> bool {
     let sizes = seen.own_status(member).zip(member.quota);
     sizes.is_some_and(|(status, quota)| exceeds(status.db_size, NEARLY_FULL_PERCENT, quota))
 }

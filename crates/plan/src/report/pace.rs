@@ -59,6 +59,8 @@ pub fn patience(seen: &Observation, has_refusal: bool) -> Duration {
         Pace::Settling => Duration::from_secs(3),
         // Each look has a resting prober dial again. The line for roll slots forgets a cluster after a minute.
         Pace::AtRest if has_refusal => Duration::from_secs(if is_one_of_many { 45 } else { 10 }),
+        // No timer ends the pause between its defragmentations.
+        Pace::AtRest if seen.healthy_voters().any(|it| maintenance::space::is_nearly_full(seen, it)) => AT_REST,
         // On one tick, all the reconcilers of a cluster share one probe.
         Pace::AtRest if is_one_of_many => seen.until_tick(seen.now, AT_REST_AMONG_MANY).unwrap_or(AT_REST),
         Pace::AtRest => AT_REST,
