@@ -2,20 +2,24 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use api::{Medium, Reason, condition::AVAILABLE};
+use anyhow::{Context, Result, bail, ensure};
+use api::{
+    EtcdMember, Medium, Reason,
+    condition::{AVAILABLE, READY},
+};
 use etcd_client::{Txn, TxnOp};
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, api::ListParams};
 use serde_json::json;
+use tokio::time::sleep;
 
 use super::{
     expect::{Footprint, PAST_THE_TIMER, names_runbook, outlast},
     trial::{Trial, address, on_both},
 };
 use crate::{
-    faults,
-    harness::{Ctx, Needs, OPERATOR, Scenario},
+    faults::{self, Fault},
+    harness::{Conditions, Ctx, Needs, OPERATOR, Scenario},
 };
 
 const REVISIONS: usize = 60_000;
@@ -89,11 +93,30 @@ async fn starved_cpu(ctx: Ctx, medium: Medium) -> Result<()> {
     let (trial, before, victim) = start(&ctx, medium).await?;
     // A process that gets its CPU once a second can be silent for several, and only a longer silence is a freeze.
     trial.heal_with(json!({"unresponsiveAfter": "10s"})).await?;
-    let starving = trial.target(&victim).await?.starve_cpu(8)?;
-    is_borne(&trial, &victim, Duration::from_secs(14)).await?;
+    let mut limits = Vec::new();
+    tokio::select! {
+        outcome = is_borne(&trial, &victim, Duration::from_secs(14)) => outcome?,
+        outcome = starve(&trial, &victim, &mut limits) => outcome?,
+    }
     trial.be_patient().await?;
-    starving.end().await?;
+    for limit in limits {
+        limit.end().await?;
+    }
     recovers(trial, &before, &victim, 0).await
+}
+
+/// How little CPU is too little depends on the machine, so a member that keeps up gets less.
+async fn starve(trial: &Trial, member: &str, limits: &mut Vec<Fault>) -> Result<()> {
+    for millicores in (2..=8).rev() {
+        limits.push(trial.target(member).await?.starve_cpu(millicores)?);
+        let mut kept_up = 0;
+        while kept_up < 10 {
+            sleep(Duration::from_secs(1)).await;
+            let is_ready = trial.ctx.get::<EtcdMember>(member).await?.has(READY, "True", Reason::Healthy).is_ok();
+            kept_up = if is_ready { kept_up + 1 } else { 0 };
+        }
+    }
+    bail!("{member} keeps up on 2 millicores")
 }
 
 async fn starved_disk(ctx: Ctx) -> Result<()> {
