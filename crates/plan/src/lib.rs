@@ -38,6 +38,7 @@ mod step;
 mod ticket;
 pub mod tls;
 pub mod upgrade;
+mod zone;
 
 pub use clocks::Clocks;
 pub use diagnosis::{ANNOUNCING, Fault, Response};

@@ -2,18 +2,17 @@
 
 use api::Reason;
 use chrono::DateTime;
-use chrono_tz::Tz;
 use croner::{
     Cron,
     parser::{CronParser, FixedTimeRule, Year},
 };
 use jiff::Timestamp;
 
-use crate::Hold;
+use crate::{Hold, zone::Zone};
 
 pub struct Timetable {
     cron: Cron,
-    zone: Tz,
+    zone: Zone,
 }
 
 impl Timetable {
@@ -24,7 +23,7 @@ impl Timetable {
         let cron = parser.sloppy_ranges(true).build().parse(schedule).map_err(|error| {
             invalid(format!("spec.schedule {schedule:?} cannot be read ({error}): write it like \"0 */6 * * *\""))
         })?;
-        let zone = zone.parse().map_err(|_| {
+        let zone = Zone::named(zone).ok_or_else(|| {
             invalid(format!("spec.timeZone {zone:?} is unknown: give an IANA name, such as Europe/Berlin or UTC"))
         })?;
         Ok(Self { cron, zone })
@@ -42,7 +41,7 @@ impl Timetable {
         latest.and_then(|latest| Timestamp::from_second(latest.timestamp()).ok()).max(Some(first))
     }
 
-    fn local(&self, time: Timestamp) -> Option<DateTime<Tz>> {
+    fn local(&self, time: Timestamp) -> Option<DateTime<Zone>> {
         Some(DateTime::from_timestamp(time.as_second(), 0)?.with_timezone(&self.zone))
     }
 }

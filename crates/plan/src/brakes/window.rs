@@ -4,10 +4,9 @@ use std::time::Duration;
 
 use api::{Day, MaintenanceWindow, Reason};
 use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, TimeDelta, TimeZone};
-use chrono_tz::Tz;
 use jiff::Timestamp;
 
-use crate::Hold;
+use crate::{Hold, zone::Zone};
 
 const WEEK: [Day; 7] = [Day::Mon, Day::Tue, Day::Wed, Day::Thu, Day::Fri, Day::Sat, Day::Sun];
 const SHORTEST: Duration = Duration::from_secs(60);
@@ -16,15 +15,15 @@ const SHORTEST: Duration = Duration::from_secs(60);
 pub(super) fn check(window: &MaintenanceWindow, now: Timestamp) -> Result<(), Hold> {
     let unreadable = |fix| Hold::new(Reason::InvalidSpec, format!("spec.maintenanceWindow never opens: {fix}"));
     let Some(opening) = closed_until(window, now.as_second()).map_err(unreadable)? else { return Ok(()) };
-    let (when, zone) = (opening.naive_local(), opening.timezone().name());
-    let message = format!("the maintenance window is closed until {when} ({zone}); remove it to go on now");
+    let (when, zone) = (opening.naive_local(), opening.timezone());
+    let message = format!("the maintenance window is closed until {when} ({}); remove it to go on now", zone.name());
     Err(Hold::new(Reason::OutsideMaintenanceWindow, message))
 }
 
 /// The next opening, unless the window is open at `now`, in seconds since the epoch.
-fn closed_until(window: &MaintenanceWindow, now: i64) -> Result<Option<DateTime<Tz>>, &'static str> {
-    let zone = window.time_zone.as_deref().unwrap_or("UTC").parse::<Tz>();
-    let zone = zone.map_err(|_| "set timeZone to an IANA name, such as Europe/Berlin")?;
+fn closed_until(window: &MaintenanceWindow, now: i64) -> Result<Option<DateTime<Zone>>, &'static str> {
+    let zone = Zone::named(window.time_zone.as_deref().unwrap_or("UTC"));
+    let zone = zone.ok_or("set timeZone to an IANA name, such as Europe/Berlin")?;
     let start = time_of_day(&window.start).ok_or("set start to a time on the 24-hour clock, such as \"02:00\"")?;
     if window.duration.0 < SHORTEST {
         return Err("set a duration of at least 1m");
@@ -90,16 +89,16 @@ mod tests {
 
     #[test]
     fn a_closed_window_opens_when_it_says_and_for_as_long_as_it_says() {
-        let mut rng = fastrand::Rng::with_seed(7);
+        let (mut rng, zones) = (fastrand::Rng::with_seed(7), crate::zone::names());
         for _ in 0..2000 {
             let days: Vec<_> = WEEK.into_iter().filter(|_| rng.u8(..4) == 0).collect();
             let start = format!("{}:{:02}", rng.u32(..23), rng.u32(..60));
-            let (minutes, zone) = (rng.i64(1..20 * 60), rng.choice(chrono_tz::TZ_VARIANTS.iter()).unwrap());
-            let (it, now) = (window(&days, &start, minutes as u64, zone.name()), rng.i64(1_790_000_000..1_900_000_000));
+            let (minutes, zone) = (rng.i64(1..20 * 60), rng.choice(&zones).unwrap());
+            let (it, now) = (window(&days, &start, minutes as u64, zone), rng.i64(1_790_000_000..1_900_000_000));
             let Some(opening) = closed_until(&it, now).unwrap() else { continue };
             let (at, is_open) = (opening.timestamp(), |now| closed_until(&it, now).unwrap().is_none());
             assert!(now < at && at < now + 8 * 86_400, "{it:?} at {now}");
-            assert_eq!(closed_until(&it, rng.i64(now..at)), Ok(Some(opening)), "{it:?} at {now}");
+            assert_eq!(closed_until(&it, rng.i64(now..at)), Ok(Some(opening.clone())), "{it:?} at {now}");
             let edges = [at - 1, at, at + minutes * 60 - 1, at + minutes * 60].map(is_open);
             assert_eq!(edges, [false, true, true, false], "{it:?} at {now}");
             assert!(days.is_empty() || days.contains(&WEEK[opening.weekday() as usize]), "{it:?} at {now}");
