@@ -19,8 +19,9 @@ use super::{
 };
 use crate::kubernetes::Namespaced;
 
-/// A page is held whole, and unpacked, until its last object is on the shelf.
-const PAGE: u32 = 100;
+/// A page is held whole, and unpacked, until its last object is on the shelf. Every kind is listed at once, and the room
+/// that their pages leave between the objects that stay is not given back.
+const PAGE: u32 = 25;
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const WHILE_BUSY: Duration = Duration::from_millis(50);
 

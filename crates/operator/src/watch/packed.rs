@@ -12,6 +12,7 @@ use kube::runtime::reflector::ObjectRef;
 use parking_lot::Mutex;
 use serde::{Serialize, de::DeserializeOwned};
 use tracing::error;
+use zstd::bulk::{Compressor, Decompressor};
 
 use super::shelf::{Cached, Name, Shelf};
 
@@ -29,6 +30,8 @@ struct Objects<K> {
     slots: HashMap<Name, Slot<K>>,
     /// In the order in which they will be packed.
     unpacked: VecDeque<Name>,
+    /// The JSON of the first object that was packed. The others are much like it, and it is their dictionary.
+    sample: Option<Vec<u8>>,
 }
 
 /// Holds the object in one form, or in both.
@@ -38,14 +41,15 @@ struct Slot<K> {
     parcel: Option<(Box<[u8]>, usize)>,
 }
 
-fn pack<K: Packable>(object: &K) -> Result<(Box<[u8]>, usize)> {
+fn pack<K: Packable>(object: &K, sample: &mut Option<Vec<u8>>) -> Result<(Box<[u8]>, usize)> {
     let json = serde_json::to_vec(object)?;
+    let mut compressor = Compressor::with_dictionary(LEVEL, sample.get_or_insert_with(|| json.clone()))?;
     // A copy, since a buffer that is shrunk in place leaves a hole behind it.
-    Ok((zstd::bulk::compress(&json, LEVEL)?.as_slice().into(), json.len()))
+    Ok((compressor.compress(&json)?.as_slice().into(), json.len()))
 }
 
-fn unpack<K: Packable>((bytes, length): &(Box<[u8]>, usize)) -> Result<K> {
-    Ok(serde_json::from_slice(&zstd::bulk::decompress(bytes, *length)?)?)
+fn unpack<K: Packable>((bytes, length): &(Box<[u8]>, usize), sample: &[u8]) -> Result<K> {
+    Ok(serde_json::from_slice(&Decompressor::with_dictionary(sample)?.decompress(bytes, *length)?)?)
 }
 
 impl<K: Packable> Objects<K> {
@@ -54,7 +58,7 @@ impl<K: Packable> Objects<K> {
         if self.unpacked.len() > UNPACKED
             && let Some(slot) = self.unpacked.pop_front().and_then(|oldest| self.slots.get_mut(&oldest))
         {
-            slot.parcel = slot.parcel.take().or_else(|| pack(slot.object.as_deref()?).ok());
+            slot.parcel = slot.parcel.take().or_else(|| pack(slot.object.as_deref()?, &mut self.sample).ok());
             if slot.parcel.is_some() {
                 slot.object = None;
             }
@@ -64,7 +68,7 @@ impl<K: Packable> Objects<K> {
 
 impl<K> Default for Packed<K> {
     fn default() -> Self {
-        Self(Arc::new(Mutex::new(Objects { slots: HashMap::new(), unpacked: VecDeque::new() })))
+        Self(Arc::new(Mutex::new(Objects { slots: HashMap::new(), unpacked: VecDeque::new(), sample: None })))
     }
 }
 
@@ -76,12 +80,13 @@ impl<K: Packable> Packed<K> {
 
 impl<K: Packable> Shelf<K> for Packed<K> {
     fn fetch(&self, name: &Name) -> Option<Arc<K>> {
-        let mut objects = self.0.lock();
+        let objects = &mut *self.0.lock();
         let slot = objects.slots.get_mut(name)?;
         if slot.object.is_some() {
             return slot.object.clone();
         }
-        let object = unpack(slot.parcel.as_ref()?).inspect_err(|error| error!("unpacking {name:?}: {error:#}"));
+        let object = unpack(slot.parcel.as_ref()?, objects.sample.as_ref()?);
+        let object = object.inspect_err(|error| error!("unpacking {name:?}: {error:#}"));
         let object = slot.object.insert(Arc::new(object.ok()?)).clone();
         objects.note_unpacked(name.clone());
         Some(object)
