@@ -11,6 +11,7 @@ mod certificates;
 mod client_ca;
 mod deliver;
 mod handshake;
+mod live;
 mod preview;
 mod read;
 mod report;
@@ -48,7 +49,6 @@ use crate::{
     kubernetes::{Failure, Outcome, refusal},
     look::Sight,
     member::pod_tls,
-    owned,
     watch::named::Followed,
 };
 
@@ -120,9 +120,7 @@ async fn converge(context: &Arc<Context>, cached: &Sight) -> Outcome<Report> {
             }
             live = Some(sight);
         }
-        let listed =
-            context.kubernetes.list::<Secret, Secret>(&key.namespace, &owned::selector_text(&key.name)).await?;
-        secrets = listed.into_iter().map(Arc::new).collect();
+        secrets = live::secrets(&context.kubernetes, key, &live.as_ref().unwrap_or(cached).seen.record).await?;
     }
     // A Secret that a finalizer holds can outlast any number of rounds, and the cluster must still be healed.
     let look_again_at = jiff::Timestamp::now().checked_add(std::time::Duration::from_secs(1)).ok();
