@@ -135,7 +135,10 @@ fn anchor(certificates: &[CertificateDer], authority: &Authority, at: i64) -> Op
 
 /// Saves checking the same signatures at every reconcile.
 #[derive(Default)]
-pub struct Reader(Mutex<HashMap<Vec<u8>, Result<Leaf, String>>>);
+pub struct Reader(Mutex<HashMap<[u8; 32], Verdict>>);
+
+/// Boxed, since half of the map's room is unused.
+type Verdict = Box<Result<Leaf, String>>;
 
 impl Reader {
     pub fn leaf(&self, pair: &Pair, known: &[Authority]) -> Result<Leaf, String> {
@@ -145,7 +148,7 @@ impl Reader {
         if read.len() >= MOST_REMEMBERED {
             read.clear();
         }
-        read.entry(digest.to_vec()).or_insert_with(|| leaf(pair, known)).clone()
+        read.entry(digest.into()).or_insert_with(|| Box::new(leaf(pair, known))).as_ref().clone()
     }
 }
 

@@ -60,7 +60,8 @@ pub type Detour = HashMap<IpAddr, Ports>;
 pub struct Round {
     /// Rounds overlap, and the one that began last is the latest.
     serial: u64,
-    heard: BTreeMap<String, Heard>,
+    /// Boxed, since the map always has room for eleven.
+    heard: BTreeMap<String, Box<Heard>>,
     pub source: Sounding,
 }
 
@@ -197,7 +198,7 @@ impl Prober {
             let pace = *self.pace.lock();
             // The kubelet reports a start up to a second late, so a member that is due is watched for directly.
             let due = round.heard.values().filter(|_| pace == Pace::Racing);
-            let mut starting: FuturesUnordered<_> = due.map(Heard::until_further).collect();
+            let mut starting: FuturesUnordered<_> = due.map(|heard| heard.until_further()).collect();
             tokio::select! {
                 () = self.bell.notified() => {}
                 () = self.pause(pace) => {}
@@ -264,7 +265,8 @@ impl Prober {
         source.failures.extend(self.lines.refusal(&self.key.name));
         let is_ailing = |heard: &Heard| heard.answer.as_ref().is_some_and(|answer| answer.pulse.is_some());
         self.vigils.lock().retain(|run, _| heard.iter().any(|(_, heard)| heard.run == *run && is_ailing(heard)));
-        let round = Arc::new(Round { serial, heard: heard.into_iter().collect(), source });
+        let heard = heard.into_iter().map(|(name, heard)| (name, Box::new(heard))).collect();
+        let round = Arc::new(Round { serial, heard, source });
 
         let mut has_changed = false;
         self.latest.send_if_modified(|latest| {
@@ -293,7 +295,7 @@ impl Prober {
             entry.stage == Stage::Joiner || entry.id.is_some_and(|id| before.lists_as_learner(id))
         });
         let is_settled = matches!(pod.container, Container::Running { since, .. } if now.duration_since(since).unsigned_abs() > ANNOUNCING);
-        let earlier = before.heard.get(&name).filter(|it| it.run == run);
+        let earlier = before.heard.get(&name).map(Box::as_ref).filter(|it| it.run == run);
         let standing = match (is_settled, is_learner) {
             (false, true) => Standing::Newcomer,
             (false, false) if earlier.is_some_and(Heard::is_in_step_by_its_vitals) => Standing::Announcing,

@@ -86,7 +86,7 @@ impl Prober {
     /// Whether the member whose turn it is says what it said in the latest round.
     async fn is_unchanged(&self, turn: usize) -> Option<bool> {
         let round = self.latest.borrow().clone()?;
-        let before = round.heard.values().nth(turn.checked_rem(round.heard.len())?)?;
+        let before: &Heard = round.heard.values().nth(turn.checked_rem(round.heard.len())?)?;
         let status = self.lines.ask_once(self.ports(before.address?), before.is_https).await?;
         let now = Heard { answer: Some(Answer { status: Some(status), pulse: None }), ..before.clone() };
         Some(now.gist() == before.clone().gist())

@@ -52,6 +52,11 @@ fn unpack<K: Packable>((bytes, length): &(Box<[u8]>, usize), sample: &[u8]) -> R
     Ok(serde_json::from_slice(&Decompressor::with_dictionary(sample)?.decompress(bytes, *length)?)?)
 }
 
+/// A clone has no spare capacity in its lists, which in a Pod that was just parsed is half of its size.
+fn tight<K: Clone>(object: &K) -> Arc<K> {
+    Arc::new(object.clone())
+}
+
 impl<K: Packable> Objects<K> {
     fn note_unpacked(&mut self, name: Name) {
         self.unpacked.push_back(name);
@@ -87,14 +92,13 @@ impl<K: Packable> Shelf<K> for Packed<K> {
         }
         let object = unpack(slot.parcel.as_ref()?, objects.sample.as_ref()?);
         let object = object.inspect_err(|error| error!("unpacking {name:?}: {error:#}"));
-        let object = slot.object.insert(Arc::new(object.ok()?)).clone();
+        let object = slot.object.insert(tight(&object.ok()?)).clone();
         objects.note_unpacked(name.clone());
         Some(object)
     }
 
     fn put(&self, object: K) {
-        // The clone has no spare capacity in its lists, which in a Pod is half of its size.
-        let (name, slot) = (Name::of(&object), Slot { object: Some(Arc::new(object.clone())), parcel: None });
+        let (name, slot) = (Name::of(&object), Slot { object: Some(tight(&object)), parcel: None });
         let mut objects = self.0.lock();
         if objects.slots.insert(name.clone(), slot).is_none_or(|old| old.object.is_none()) {
             objects.note_unpacked(name);
@@ -115,10 +119,21 @@ impl<K: Packable> Shelf<K> for Packed<K> {
 
 #[cfg(test)]
 mod tests {
-    use k8s_openapi::api::core::v1::Secret;
+    use k8s_openapi::api::core::v1::{Pod, Secret};
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_pod_that_is_unpacked_again_has_no_spare_capacity() {
+        let shelf = Packed::<Pod>::default();
+        for name in 0..=UNPACKED {
+            let pod = json!({"metadata": {"name": name.to_string()}, "spec": {"containers": [{"name": "etcd"}]}});
+            shelf.put(serde_json::from_value(pod).unwrap());
+        }
+        let first = shelf.fetch(&Name::new("", "0")).unwrap();
+        assert_eq!(first.spec.as_ref().unwrap().containers.capacity(), 1);
+    }
 
     #[test]
     fn what_is_put_is_got_back_and_only_so_many_stay_unpacked() {
