@@ -49,7 +49,7 @@ pub async fn with_one_cluster(ctx: &Ctx, args: &Args, findings: &Findings) -> Re
 /// The operator that formed the fleet, with whatever its allocator has kept.
 pub async fn as_formed(fleet: &Fleet<'_>) -> Result<()> {
     let whose = format!("{} clusters, just formed", fleet.count());
-    watch(&fleet.ctx, fleet.args, 1).await?.report(fleet.findings, &whose, 150.0);
+    watch(&fleet.ctx, fleet.args, fleet.args.rounds.get()).await?.report(fleet.findings, &whose, 150.0);
     let peak = Leader::find(&fleet.ctx).await?.peak()?;
     fleet.findings.note(&format!("{whose}: peak memory (MiB)"), Spread::of([peak]));
     Ok(())

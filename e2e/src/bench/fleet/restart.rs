@@ -72,7 +72,7 @@ pub async fn takeover(fleet: &Fleet<'_>) -> Result<()> {
         .await?;
         let new = Leader::find(ctx).await?;
         tightly("it to reconcile", || async {
-            ensure!(new.metrics().await?.sum("etcd_operator_leader")? > 0.0, "its caches are not full");
+            ensure!(new.metrics().await?.reconciles()? > 0.0, "it has not");
             Ok(())
         })
         .await?;

@@ -10,12 +10,14 @@ use crate::{
 };
 
 const TARGET: f64 = 1.2;
+/// The kubelet's tick moves a heal by more than the target's margin, so there are about twice as many as rounds.
+const ROUNDS_EACH: u32 = 2;
 
 /// The seconds from the loss of a Memory Pod to three healthy voters.
 pub async fn heals(cluster: &Cluster, args: &Args) -> Result<Spread> {
     let (probe, mut times) = (Probe::of(&cluster.ctx, &cluster.name).await?, Vec::new());
     probe.fill().await?;
-    for _ in 0..args.rounds.get() {
+    for _ in 1..ROUNDS_EACH * args.rounds.get() {
         times.push(heal::by_operator(cluster, &probe, Medium::Memory).await?.healthy.as_secs_f64());
     }
     Ok(Spread::of(times))

@@ -37,7 +37,7 @@ pub async fn measure(fleet: &Fleet<'_>) -> Result<()> {
     let with = restart::repeatedly(fleet).await?;
     let compare = |what: &str, figure: fn(&Start) -> f64| {
         let [with, without] = [&with, &without].map(|starts| Spread::of(starts.iter().map(figure)));
-        let is_met = with.median <= NOISE * without.most;
+        let is_met = with.median <= without.most.max(NOISE * without.median);
         findings.judge(&format!("{beside}: {what}"), format!("{with}; without them {without}"), "the same", is_met);
     };
     compare("resident memory (MiB)", |it| it.resident);
