@@ -149,8 +149,8 @@ async fn run<K: Cached, S: Shelf<K>>(
         }
         let ends_list = matches!(event, Event::InitDone);
         feed.take(event, |change| follow(&waker, change));
-        if ends_list && !std::mem::replace(&mut has_listed, true) && waker.caches.listing.done(&feed.namespace) {
-            waker.everyone();
+        if ends_list && !std::mem::replace(&mut has_listed, true) {
+            waker.caches.listing.done(&feed.namespace, || waker.everyone());
         }
     }
 }

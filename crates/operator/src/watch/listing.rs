@@ -19,13 +19,19 @@ impl Listing {
         self.0.send_modify(|all| all.entry(namespace.clone()).or_default().watches += 1);
     }
 
-    /// Returns whether that was the namespace's last.
-    pub(super) fn done(&self, namespace: &Option<String>) -> bool {
+    /// If that was the namespace's last, calls `announce` before anyone can see so. Were it later, the roll call that
+    /// waits for the lists could begin in between, and be asked for a second time.
+    pub(super) fn done(&self, namespace: &Option<String>, announce: impl FnOnce()) {
         self.0.send_if_modified(|all| {
             let Some(pending) = all.get_mut(namespace) else { return false };
             pending.watches -= 1;
-            pending.watches == 0 && all.remove(namespace).is_some()
-        })
+            if pending.watches > 0 {
+                return false;
+            }
+            all.remove(namespace);
+            announce();
+            true
+        });
     }
 
     pub(super) fn failing(&self, namespace: &Option<String>) {
@@ -54,19 +60,24 @@ mod tests {
     fn a_namespace_waits_for_its_own_watches_and_the_shared_ones() {
         let (listing, [shop, closed]) = (Listing::default(), ["shop", "closed"].map(|it| Some(it.to_owned())));
         [&None, &shop, &shop, &closed].into_iter().for_each(|namespace| listing.expect(namespace));
+        let done = |namespace| {
+            let mut is_last = false;
+            listing.done(namespace, || is_last = true);
+            is_last
+        };
         let state = || (listing.has("shop"), listing.has("closed"), listing.settled().now_or_never().is_some());
 
-        assert!(!listing.done(&shop) && listing.done(&shop));
+        assert!(!done(&shop) && done(&shop));
         listing.failing(&None);
         listing.failing(&closed);
         assert_eq!(state(), (false, false, false), "without the Nodes, every member would look lost");
-        listing.done(&None);
+        done(&None);
         assert_eq!(state(), (true, false, true));
-        listing.done(&closed);
+        done(&closed);
         assert_eq!(state(), (true, true, true));
         listing.expect(&shop);
         listing.failing(&shop);
         assert_eq!(state(), (false, true, true), "one of its watches has been forbidden");
-        assert!(listing.done(&shop) && listing.has("shop"));
+        assert!(done(&shop) && listing.has("shop"));
     }
 }

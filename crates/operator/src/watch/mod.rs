@@ -116,9 +116,7 @@ fn open(client: &Client, namespace: &str, scope: &Scope, once: Option<Arc<once::
     let brakes = Api::<ConfigMap>::namespaced(client.clone(), namespace);
     let by_name = Config::default().fields(&format!("metadata.name={}", names::brakes(scope.class())));
     feeds.spawn(None, brakes, by_name, &caches.brakes_map, |map| map, follow::on_brakes);
-    if caches.listing.done(&None) {
-        waker.everyone();
-    }
+    caches.listing.done(&None, || waker.everyone());
 
     let tasks = feeds.tasks;
     let watches = Watches { caches, waker, clusters, members, access, users, snapshots, schedules, recoveries, tasks };
