@@ -45,6 +45,11 @@ pub struct Writer<'a> {
     pub plan: &'a Plan,
 }
 
+/// A refusal, so that the cluster says why, and is still healed.
+fn cannot_issue(name: &str) -> impl FnOnce(anyhow::Error) -> Failure {
+    move |error| Failure::Refused(Hold::new(Reason::CertificateInvalid, format!("cannot issue {name}: {error:#}")))
+}
+
 impl<'a> Writer<'a> {
     /// The writes to make now, in order. A plan rests on the CAs, so any change to those comes alone.
     pub fn due(&self) -> Vec<Write<'a>> {
@@ -109,7 +114,8 @@ impl<'a> Writer<'a> {
                     (port.ca_secret(&now.identity.cluster), Life::starting(now.time, now.wish.ca_lifetime()));
                 let previous = self.shelf.contents.keys.get(&port).map(|keys| keys.newest.clone());
                 let bridged = previous.as_ref().filter(|_| port == Port::Client);
-                let (newest, bridge) = certificates::new_authority(&name, life, bridged)?;
+                let (newest, bridge) =
+                    certificates::new_authority(&name, life, bridged).map_err(cannot_issue(&name))?;
                 let request = now.wish.rotation_requested_at.clone();
                 self.store_keys(port, &Keys { newest, previous, bridge, request }).await?;
                 self.announce(
@@ -153,9 +159,8 @@ impl<'a> Writer<'a> {
                 let keys = self.shelf.contents.keys.get(&role.port()).context("the port has no CA")?;
                 let signer = keys.of(ca).context("the CA's key is gone")?;
                 let life = Life::starting(now.time, now.wish.certificate_lifetime());
-                let mut pair = certificates::issue(signer, &now.identity.subject(role), life).map_err(|error| {
-                    Failure::Refused(Hold::new(Reason::CertificateInvalid, format!("cannot issue {name}: {error:#}")))
-                })?;
+                let mut pair =
+                    certificates::issue(signer, &now.identity.subject(role), life).map_err(cannot_issue(&name))?;
                 pair.certificate.extend(keys.bridge.clone().filter(|_| role == Role::Server && *signer == keys.newest));
                 (pair, Some(format!("Issued the {role} certificate in Secret {name}, valid until {}", life.until)))
             }

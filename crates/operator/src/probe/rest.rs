@@ -47,8 +47,13 @@ impl State {
         KeptOpen { _share: self.users.clone() }
     }
 
+    /// What is left of [`LINGER`] since the last look began.
+    fn lingers_for(&self) -> Option<Duration> {
+        LINGER.checked_sub(self.asked_at?.elapsed()).filter(|left| !left.is_zero())
+    }
+
     fn is_idle(&self) -> bool {
-        Arc::strong_count(&self.users) == 1 && self.asked_at.is_none_or(|at| at.elapsed() >= LINGER)
+        Arc::strong_count(&self.users) == 1 && self.lingers_for().is_none()
     }
 }
 
@@ -93,13 +98,15 @@ impl Prober {
     }
 
     async fn hang_up_once_idle(&self) {
+        let mut wait = LINGER;
         loop {
-            sleep(LINGER).await;
+            sleep(wait).await;
             let mut state = self.rest.0.lock();
             if *self.pace.lock() == Pace::AtRest && state.is_idle() {
                 state.hung_up_after = self.rounds.load(Ordering::Relaxed);
                 return self.lines.hang_up();
             }
+            wait = state.lingers_for().unwrap_or(LINGER);
         }
     }
 
