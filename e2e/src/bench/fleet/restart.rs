@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use kube::api::DeleteParams;
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep_until};
 
 use super::{
     Fleet,
@@ -15,6 +15,8 @@ use super::{
 use crate::bench::{probe::tightly, spread::Spread};
 
 const TAKEOVER: Duration = Duration::from_secs(2);
+/// The last looks, and the closing of their connections, are a far larger share of a small fleet's start.
+const TAIL: Duration = Duration::from_secs(1);
 
 pub struct Start {
     /// From the start of the process until it has asked every stub cluster for its status.
@@ -28,6 +30,7 @@ pub async fn once(fleet: &Fleet<'_>) -> Result<Start> {
     let stopped = operator::restart(&fleet.ctx).await?;
     let finished = fleet.stand_in.until_all_are_asked(stopped).await?;
     let leader = Leader::find(&fleet.ctx).await?;
+    sleep_until(finished + TAIL).await;
     let (took, cpu) = (finished - leader.started_at()?, leader.cpu()?);
     audit::until_quiet(&fleet.ctx).await?;
     Ok(Start { seconds: took.as_secs_f64(), cpu_seconds: cpu.as_secs_f64(), resident: leader.resident()? })
