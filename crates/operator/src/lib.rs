@@ -12,6 +12,8 @@ mod context;
 mod controllers;
 mod events;
 mod health;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod heap;
 mod kubernetes;
 mod leader;
 mod logs;
@@ -81,6 +83,8 @@ pub fn main() -> Result<()> {
     // Each thread has its own malloc arena, so one for each core of a large node would only cost memory.
     let threads = std::thread::available_parallelism().map_or(0, NonZero::get).clamp(2, 4);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    runtime.spawn(heap::keep_trimmed());
     let outcome = runtime.block_on(run::run(cli.scope, cli.settings));
     // Printed by `main`, the reason would be the one line that is not in the log's format.
     if let Err(error) = outcome {

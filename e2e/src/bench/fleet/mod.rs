@@ -76,7 +76,7 @@ async fn measure(ctx: Ctx, args: &Args, findings: &Findings) -> Result<()> {
     let size = if is_large { args.fleet.clusters.get() } else { fewer };
     let mut fleet = Fleet::form(ctx, args, findings, real, size).await?;
     if args.wants(Part::Rest) {
-        findings.attempt("rest", rest::as_formed(&fleet)).await;
+        findings.attempt("rest", rest::after(&fleet, "forming them")).await;
     }
     fleet.measure_growth().await;
     if args.wants(Part::Takeover) {

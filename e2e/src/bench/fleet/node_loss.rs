@@ -13,7 +13,7 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::{
-    Fleet, STUB, audit,
+    Fleet, STUB, audit, rest,
     stand_in::{FIRST_SIX, Heal},
 };
 use crate::{
@@ -45,7 +45,7 @@ pub async fn measure(fleet: &Fleet<'_>) -> Result<()> {
 
     fleet.clusters.delete(FIVE, fives).await?;
     fleet.clusters.until_ready(STUB, 0..fleet.size).await?;
-    audit::until_quiet(&fleet.ctx).await
+    rest::after(fleet, "the node loss").await
 }
 
 async fn set_cap(ctx: &Ctx, cap: u32) -> Result<()> {

@@ -46,9 +46,9 @@ pub async fn with_one_cluster(ctx: &Ctx, args: &Args, findings: &Findings) -> Re
     Ok(())
 }
 
-/// The operator that formed the fleet, with whatever its allocator has kept.
-pub async fn as_formed(fleet: &Fleet<'_>) -> Result<()> {
-    let whose = format!("{} clusters, just formed", fleet.count());
+/// The operator that has just done that work, with whatever its allocator has kept.
+pub async fn after(fleet: &Fleet<'_>, work: &str) -> Result<()> {
+    let whose = format!("{} clusters, after {work}", fleet.count());
     watch(&fleet.ctx, fleet.args, fleet.args.rounds.get()).await?.report(fleet.findings, &whose, 150.0);
     let peak = Leader::find(&fleet.ctx).await?.peak()?;
     fleet.findings.note(&format!("{whose}: peak memory (MiB)"), Spread::of([peak]));
