@@ -1,9 +1,6 @@
 //! The wiring: watch, be elected, reconcile, and stop cleanly.
 
-use std::{
-    sync::{Arc, atomic::AtomicBool},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context as _, Result};
 use futures::FutureExt;
@@ -39,13 +36,15 @@ pub async fn run(scope: Scope, settings: Settings) -> Result<()> {
     let stop = stop.boxed().shared();
     let metrics = Arc::new(Metrics::default());
     let client = connect(&metrics).await?;
-    let ready = Arc::new(AtomicBool::new(false));
-    tokio::spawn(health::serve(settings.health_address, ready.clone(), metrics.clone()));
+    let progress = health::Progress::default();
+    tokio::spawn(health::serve(settings.health_address, progress.clone(), metrics.clone()));
 
-    let mut election = Election::new(client.clone(), settings.lease_namespace.as_deref(), scope.class(), ready);
+    let mut election =
+        Election::new(client.clone(), settings.lease_namespace.as_deref(), scope.class(), progress.reached_api);
     let namespace = settings.lease_namespace.clone().unwrap_or_else(|| client.default_namespace().into());
+    let stand_by = || watch::start(&client, &namespace, &scope).raising_once_listed(progress.has_listed.clone());
     loop {
-        let mut standby = watch::start(&client, &namespace, &scope);
+        let mut standby = stand_by();
         let succession = tokio::select! {
             succession = election.win() => succession,
             () = stop.clone() => break,
@@ -54,7 +53,7 @@ pub async fn run(scope: Scope, settings: Settings) -> Result<()> {
         // Whatever silenced the leader may have left our watches hanging too.
         if succession == Succession::AfterTrouble {
             drop(standby);
-            standby = watch::start(&client, &namespace, &scope);
+            standby = stand_by();
         }
         info!("running {scope}; the brakes are in ConfigMap {namespace}/{}", api::names::brakes(scope.class()));
         tokio::select! {

@@ -27,7 +27,7 @@ const MILESTONES: [Milestone; 6] = [
     ("one is ready", 1, |pod| holds(pod, "Ready")),
 ];
 
-fn holds(pod: &Pod, condition: &str) -> bool {
+pub fn holds(pod: &Pod, condition: &str) -> bool {
     let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
     conditions.any(|it| it.type_ == condition && it.status == "True")
 }

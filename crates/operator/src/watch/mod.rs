@@ -26,7 +26,10 @@ mod scope;
 mod shelf;
 mod waker;
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
 
 use api::{EtcdCluster, EtcdMember, EtcdRecovery, EtcdSnapshot, EtcdSnapshotSchedule, EtcdUser, names};
 pub use caches::{Caches, FEW};
@@ -66,6 +69,15 @@ pub struct Standby {
 }
 
 impl Standby {
+    pub fn raising_once_listed(mut self, flag: Arc<AtomicBool>) -> Self {
+        let caches = self.watches.caches.clone();
+        self.watches.tasks.spawn(async move {
+            caches.filled().await;
+            flag.store(true, Ordering::Relaxed);
+        });
+        self
+    }
+
     /// Wakes every cluster, and from now on whatever a change concerns.
     pub fn lead(self, client: &Client) -> Watches {
         let Self { mut watches, handovers } = self;

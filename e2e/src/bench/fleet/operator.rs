@@ -4,11 +4,14 @@ use std::{fs, net::SocketAddr, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::{apps::v1::Deployment, coordination::v1::Lease, core::v1::Pod};
-use kube::{Api, ResourceExt, api::ListParams};
+use kube::{
+    Api, ResourceExt,
+    api::{DeleteParams, ListParams},
+};
 use tokio::time::Instant;
 
 use crate::{
-    bench::probe,
+    bench::{milestones::holds, probe},
     faults::Target,
     harness::{Ctx, OPERATOR, eventually, kubectl},
 };
@@ -53,10 +56,21 @@ async fn until_pods(ctx: &Ctx, count: usize) -> Result<()> {
     .await
 }
 
-/// Waits until there is a leader and a standby, and no other.
-pub async fn until_two(ctx: &Ctx) -> Result<()> {
-    kubectl(&["-n", OPERATOR, "rollout", "status", DEPLOYMENT, "--timeout=120s"]).await?;
-    until_pods(ctx, 2).await
+/// Replaces the standby, and returns as soon as the new one is ready, which is when a rollout would stop the leader.
+pub async fn renew_standby(ctx: &Ctx) -> Result<()> {
+    until_pods(ctx, 2).await?;
+    let leader = holder(ctx).await?;
+    let before: Vec<_> = pods(ctx).list(&ListParams::default()).await?.iter().map(Pod::name_any).collect();
+    for standby in before.iter().filter(|name| **name != leader) {
+        pods(ctx).delete(standby, &DeleteParams::default()).await?;
+    }
+    eventually("a new standby to be ready", || async {
+        let all = pods(ctx).list(&ListParams::default()).await?.items;
+        let is_new_and_ready = |pod: &Pod| !before.contains(&pod.name_any()) && holds(pod, "Ready");
+        ensure!(all.len() == 2 && all.iter().any(is_new_and_ready), "it is not");
+        Ok(())
+    })
+    .await
 }
 
 pub struct Leader {

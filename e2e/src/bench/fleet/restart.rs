@@ -65,7 +65,7 @@ pub async fn takeover(fleet: &Fleet<'_>) -> Result<()> {
     audit::until_quiet(ctx).await?;
     let (audit, mut led, mut asked) = (Audit::begin(ctx)?, Vec::new(), Vec::new());
     for _ in 0..fleet.args.rounds.get() {
-        operator::until_two(ctx).await?;
+        operator::renew_standby(ctx).await?;
         let (old, start) = (Leader::find(ctx).await?.pod, Instant::now());
         operator::pods(ctx).delete(&old, &DeleteParams::default()).await?;
         tightly("another operator to lead", || async {
