@@ -41,6 +41,10 @@ fn issuer(authority: &Pair) -> Result<Issuer<'static, KeyPair>> {
     Issuer::from_ca_cert_der(&der, key).context("reading the CA's certificate")
 }
 
+pub fn has_usable_subject(authority: &Pair) -> bool {
+    read::chain(&authority.certificate).into_iter().flatten().next().is_some_and(|der| check_subject(&der).is_ok())
+}
+
 /// rcgen writes the CA's subject anew into what it signs, and panics on these, which it has read without complaint.
 fn check_subject(der: &[u8]) -> Result<()> {
     let (_, certificate) = x509_parser::parse_x509_certificate(der).context("reading the CA's certificate")?;
@@ -90,9 +94,14 @@ mod tests {
     use std::time::Duration;
 
     use jiff::Timestamp;
+    use k8s_openapi::ByteString;
     use rcgen::DnValue;
+    use serde_json::json;
 
     use super::*;
+    use crate::pki::shelf::Keys;
+
+    const HOUR: Duration = Duration::from_secs(3600);
 
     fn authority(kind: DnType, value: &str) -> Pair {
         let (mut params, key) = (CertificateParams::default(), KeyPair::generate().unwrap());
@@ -108,7 +117,7 @@ mod tests {
 
     fn sign_with(authority: &Pair) -> Result<Pair> {
         let subject = Subject { common_name: "demo".into(), names: [].into(), server_auth: false };
-        issue(authority, &subject, Life::starting(Timestamp::UNIX_EPOCH, Duration::from_secs(3600)))
+        issue(authority, &subject, Life::starting(Timestamp::UNIX_EPOCH, HOUR))
     }
 
     #[test]
@@ -124,6 +133,23 @@ mod tests {
             let error = sign_with(&bad).err().unwrap().to_string();
             assert!(error.contains(words), "{error}");
         }
+    }
+
+    #[test]
+    fn a_stored_ca_with_such_a_subject_counts_as_damaged_so_that_it_can_be_replaced() {
+        let is_kept = |kind| {
+            let (mut params, key) = (
+                params("demo", Vec::new(), Life::starting(Timestamp::now(), HOUR)).unwrap(),
+                KeyPair::generate().unwrap(),
+            );
+            params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+            params.distinguished_name.push(kind, "x");
+            let data = json!({"tls.crt": ByteString(params.self_signed(&key).unwrap().pem().into()), "tls.key": ByteString(key.serialize_pem().into())});
+            Keys::read(&serde_json::from_value(json!({"metadata": {}, "data": data})).unwrap(), &Default::default())
+                .is_some()
+        };
+        assert!(is_kept(DnType::OrganizationName));
+        assert!(!is_kept(DnType::CustomDnType(vec![2, 999, 1])));
     }
 
     #[test]

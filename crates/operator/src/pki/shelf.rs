@@ -12,7 +12,7 @@ use plan::{
 use serde_json::{Value, json};
 
 use super::{
-    certificates::Pair,
+    certificates::{self, Pair},
     read::{self, Reader},
 };
 use crate::{
@@ -59,7 +59,10 @@ impl Keys {
     pub fn read(secret: &Secret, reader: &Reader) -> Option<Self> {
         let can_sign = |pair: &Pair| {
             let is_pkcs8 = pair.key.contains("BEGIN PRIVATE KEY");
-            is_pkcs8 && authority_of(pair).is_some() && reader.leaf(pair, &[]).is_ok()
+            is_pkcs8
+                && authority_of(pair).is_some()
+                && certificates::has_usable_subject(pair)
+                && reader.leaf(pair, &[]).is_ok()
         };
         Some(Self {
             newest: pair_in(secret, "tls").filter(can_sign)?,
