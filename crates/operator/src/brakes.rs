@@ -24,6 +24,8 @@ use crate::watch::Key;
 /// A waiting cluster is reconciled at least every 45 seconds, and a write shows in the watch much sooner. What is not
 /// heard of for this long will not be.
 const FORGOTTEN_AFTER: Duration = Duration::from_secs(60);
+/// Until then it keeps its place in the line. A look that outlasts its cluster's deletion would keep one for ever.
+const GONE_AFTER: Duration = Duration::from_secs(600);
 
 #[derive(Default)]
 pub struct FleetBrakes(Mutex<State>);
@@ -48,13 +50,18 @@ struct Line {
 }
 
 impl Line {
-    fn stay(&mut self, key: &Key) {
+    fn stay(&mut self, key: &Key, now: Instant) {
         let place = self.places.entry(key.clone()).or_insert_with(|| {
             self.arrivals += 1;
             self.by_arrival.insert(self.arrivals, key.clone());
-            (self.arrivals, Instant::now())
+            (self.arrivals, now)
         });
-        place.1 = Instant::now();
+        place.1 = now;
+        while let Some(first) = self.by_arrival.first_entry()
+            && self.places.get(first.get()).is_none_or(|(_, at)| now.duration_since(*at) >= GONE_AFTER)
+        {
+            self.places.remove(&first.remove());
+        }
     }
 
     /// Returns whether it was in the line.
@@ -170,7 +177,7 @@ impl FleetBrakes {
         let mut state = self.0.lock();
         let waits = waits && !state.holders.contains(key) && !state.promised.contains_key(key);
         if waits {
-            state.line.stay(key);
+            state.line.stay(key, Instant::now());
         } else if state.line.leave(key) {
             return state.next_in_line();
         }
@@ -222,6 +229,16 @@ mod tests {
             }
             assert!(rolling.len() <= 3);
         }
+    }
+
+    #[test]
+    fn a_cluster_that_never_asks_again_is_not_kept() {
+        let (mut line, now) = (Line::default(), Instant::now());
+        (0..3).for_each(|number| line.stay(&key(number), now));
+        line.stay(&key(2), now + FORGOTTEN_AFTER);
+        assert_eq!(line.places.len(), 3);
+        line.stay(&key(2), now + GONE_AFTER);
+        assert_eq!((line.by_arrival, line.places.len()), ([(3, key(2))].into(), 1));
     }
 
     #[test]

@@ -62,6 +62,8 @@ impl<K: Ord + Clone> HealLine<K> {
             return Slot::Free;
         }
         self.turns.retain(|_, turn| turn.ends_at > now);
+        // A look that outlasts its cluster's deletion puts it back in the line.
+        self.waiting.retain(|_, waiter| now.duration_since(waiter.asked_at) < OVERDUE_AFTER);
         if let Some(cap) = cap.filter(|cap| !self.is_among_first(key, cap.saturating_sub(self.turns.len()), now)) {
             return Slot::AllTaken(cap);
         }
@@ -196,6 +198,14 @@ mod tests {
         line.tell(&"a", Need::Nothing, at(2));
         assert_eq!(line.next(cap, at(2)), ["c"]);
         assert_eq!(line.ask(&"c", Need::Due(spare(0)), cap, at(2)), Slot::Free);
+    }
+
+    #[test]
+    fn a_cluster_that_never_asks_again_is_not_kept() {
+        let mut line = HealLine::default();
+        line.tell(&"gone", Need::Soon(spare(0)), at(0));
+        line.ask(&"a", Need::Due(spare(0)), None, at(600));
+        assert!(line.waiting.is_empty());
     }
 
     /// A node is lost under many clusters, whose timers run out in any order, and of whose heals many never end.
