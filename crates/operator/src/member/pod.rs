@@ -52,7 +52,8 @@ pub async fn create(context: &Context, sight: &Sight, member: &EtcdMember, ticke
     let restart = blueprint.member.and_then(|member| member.spec.restart_requested_at.clone());
     annotations.extend(restart.map(|request| (names::RESTARTED_FOR_ANNOTATION.into(), request)));
     annotations.extend(ticket.into_iter().flat_map(ticket_annotations));
-    let has_returned = ticket.is_some_and(Ticket::is_revoked);
+    let has_data = record.seeding.is_none() && record.entry(&name).is_some_and(|entry| entry.stage == Stage::Revoked);
+    let has_returned = has_data || ticket.is_some_and(Ticket::is_revoked);
     annotations.extend(has_returned.then(|| (names::RETURNED_ANNOTATION.into(), "true".into())));
     let Some(tls) = record.tls_setup(&name) else {
         return Err(Failure::Refused(Hold::new(Reason::Starting, "waits for the cluster's certificates")));

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use api::Reason;
 
+use super::comeback;
 use crate::{
     Change, Container, Entry, Hold, Listed, Member, MemberId, Observation, Stage, Step, Ticket,
     cluster::{formation, turn},
@@ -20,7 +21,7 @@ const CONNECTED_AFTER: Duration = Duration::from_secs(8);
 pub(super) fn revoke(seen: &Observation, member: &Member, entry: &Entry) -> Ruling {
     if entry.stage == Stage::Revoked {
         let is_live = member.pod.as_ref().is_some_and(|pod| !pod.ticket.as_ref().is_some_and(Ticket::is_revoked));
-        if is_live {
+        if is_live && !member.live_pod().is_some_and(|pod| comeback::stays_held(seen, pod)) {
             return Ok(Some(Step::SetTicket(member.name.clone(), Ticket::revoked(&seen.wish.peer_urls, &member.name))));
         }
         // A record that was written by hand may leave the IDs out.
@@ -51,6 +52,9 @@ pub(super) fn join(seen: &Observation, member: &Member, entry: &Entry) -> Ruling
     let is_leaving = seen.record.is_formed() && matches!(turn::departure(seen, member), Ok(Some(_)));
     if is_leaving || seen.is_resting(member) {
         return Ok(None);
+    }
+    if entry.stage != Stage::Revoked && member.live_pod().is_some_and(comeback::is_held) {
+        return Ok(Some(Step::SetTicket(member.name.clone(), Ticket::revoked(&seen.wish.peer_urls, &member.name))));
     }
     match entry.stage {
         Stage::Founder => Ok(found(seen, member)),

@@ -1,5 +1,6 @@
 //! The member planner: one member's Pod and PVC, its joining, its healing and its leaving.
 
+pub(crate) mod comeback;
 pub(crate) mod defrag;
 mod disrupt;
 pub(crate) mod handover;

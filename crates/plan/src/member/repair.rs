@@ -3,12 +3,13 @@
 use api::{HealAction, Medium, Reason};
 
 use super::{
+    comeback,
     disrupt::{self, Disruption},
     last_good,
 };
 use crate::{
-    Container, Entry, Hold, Member, Observation, Pod, Response, Stage, Step, Ticket, Verb, brakes, cluster::turn, gate,
-    heal, placement::drain, step::Ruling, upgrade::protocol,
+    Container, Entry, Hold, Member, Observation, Pod, Response, Stage, Step, Verb, brakes, cluster::turn, gate, heal,
+    placement::drain, step::Ruling, upgrade::protocol,
 };
 
 /// A member that has crashed this often is not coming back by itself.
@@ -127,9 +128,7 @@ pub(super) fn provide(seen: &Observation, member: &Member, entry: &Entry) -> Rul
         (Medium::Pvc, None) => (!has_data).then_some(Step::CreateVolume(name)),
         _ if member.pod.is_some() => None,
         (Medium::Pvc, Some(volume)) if volume.terminating || volume.lost => None,
-        (Medium::Pvc, Some(_)) if has_data => {
-            Some(Step::CreatePod(name, Some(Ticket::revoked(&seen.wish.peer_urls, &member.name))))
-        }
+        (Medium::Pvc, Some(_)) if has_data => Some(Step::CreatePod(name, comeback::ticket(seen, member))),
         (Medium::Memory, _) if has_data => None,
         _ => Some(Step::CreatePod(name, None)),
     })

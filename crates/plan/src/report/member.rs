@@ -80,6 +80,8 @@ pub(super) fn state(seen: &Observation, member: &Member, entry: &Entry) -> (Reas
         (Reason::Restoring, "it is to found the cluster on restored data")
     } else if !seen.record.is_formed() {
         (Reason::Forming, "the founders have not formed a cluster yet")
+    } else if is_held && member.live_pod().is_some_and(crate::member::comeback::is_held) {
+        (Reason::Starting, "its Pod is held until its address is published, which its peers check")
     } else if is_held {
         (Reason::WaitingToJoin, "its Pod is held until it has been added as a learner")
     } else if seen.listed(member).is_some_and(|it| it.learner) && member.answers() {

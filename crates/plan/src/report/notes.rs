@@ -3,7 +3,7 @@
 use api::Reason;
 
 use super::requests;
-use crate::{Change, Note, Observation, Record, Step, Verb, maintenance::AlarmKind, placement};
+use crate::{Change, Note, Observation, Record, Stage, Step, Verb, maintenance::AlarmKind, placement};
 
 fn normal(reason: &'static str, message: String) -> Option<Note> {
     Some(Note { reason, warning: false, message })
@@ -26,7 +26,9 @@ pub fn note(seen: &Observation, step: &Step) -> Option<Note> {
         }
         Step::Write(_, Change::Found | Change::Refound(_)) if seen.wish.join.is_some() => None,
         Step::Write(record, change) => relocating(seen, record, change).or_else(|| written(record, change)),
-        Step::CreatePod(name, Some(_)) => normal("PodCreated", format!("Gave {name} a new Pod over its own volume")),
+        Step::CreatePod(name, _) if seen.record.entry(name).is_some_and(|entry| entry.stage == Stage::Revoked) => {
+            normal("PodCreated", format!("Gave {name} a new Pod over its own volume"))
+        }
         Step::CorrectInPlace(name) => {
             normal("CorrectedInPlace", format!("Gave {name} the spec's image and resources in place, to keep its data"))
         }
