@@ -21,7 +21,10 @@ const CONNECTED_AFTER: Duration = Duration::from_secs(8);
 pub(super) fn revoke(seen: &Observation, member: &Member, entry: &Entry) -> Ruling {
     if entry.stage == Stage::Revoked {
         let is_live = member.pod.as_ref().is_some_and(|pod| !pod.ticket.as_ref().is_some_and(Ticket::is_revoked));
-        if is_live && !member.live_pod().is_some_and(|pod| comeback::stays_held(seen, pod)) {
+        if member.live_pod().is_some_and(comeback::is_held) {
+            return Ok(comeback::release(seen, member));
+        }
+        if is_live {
             return Ok(Some(Step::SetTicket(member.name.clone(), Ticket::revoked(&seen.wish.peer_urls, &member.name))));
         }
         // A record that was written by hand may leave the IDs out.
@@ -53,8 +56,8 @@ pub(super) fn join(seen: &Observation, member: &Member, entry: &Entry) -> Ruling
     if is_leaving || seen.is_resting(member) {
         return Ok(None);
     }
-    if entry.stage != Stage::Revoked && member.live_pod().is_some_and(comeback::is_held) {
-        return Ok(Some(Step::SetTicket(member.name.clone(), Ticket::revoked(&seen.wish.peer_urls, &member.name))));
+    if member.live_pod().is_some_and(comeback::is_held) {
+        return Ok(comeback::release(seen, member));
     }
     match entry.stage {
         Stage::Founder => Ok(found(seen, member)),

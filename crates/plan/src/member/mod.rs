@@ -24,6 +24,10 @@ pub fn next(seen: &Observation, name: &str) -> Decision {
     if object.leftover || seen.wish.deleting {
         return Decision::default();
     }
+    // Ahead of all that makes the operator stand still, which must not keep a member with data from starting.
+    if let Some(step) = comeback::release(seen, member) {
+        return Decision { step: Some(step), hold: None };
+    }
     let Some(entry) = seen.entry(member) else {
         if !seen.recorded && object.owned {
             return Decision::held(Reason::RecordMissing, "the cluster's record is missing");
