@@ -101,6 +101,17 @@ fn needs_majority(healthy: usize, voters: usize) -> Result<(), Hold> {
     Err(Hold::new(Reason::WouldLoseQuorum, format!("only {healthy} of {voters} voters would be healthy")))
 }
 
+/// Kubernetes evicts a Pod that it still takes for pending without asking the budget, so no working voter gives way to one.
+fn needs_others_reported(seen: &Observation, target: &str) -> Result<(), Hold> {
+    let is_pending = |pod: &crate::Pod| matches!(pod.container, Container::Creating | Container::Held);
+    match seen.healthy_voters().find(|it| it.name != target && it.live_pod().is_some_and(is_pending)) {
+        Some(new) => {
+            Err(Hold::new(Reason::AwaitingTurn, format!("the kubelet has yet to report {} as running", new.name)))
+        }
+        None => Ok(()),
+    }
+}
+
 /// Adds to a refusal what would give the cluster a voter to spare.
 fn with_remedy(seen: &Observation, target: &Member, hold: Hold) -> Hold {
     let ailing = seen.active().map(|(member, _)| member);
@@ -203,6 +214,9 @@ pub fn may_remove(seen: &Observation, target: &Member, listed: &Listed) -> Resul
             needs_no_room(seen, target, &count)?;
         }
         needs_majority(count.others, count.voters - 1).map_err(|hold| with_remedy(seen, target, hold))?;
+        if seen.is_healthy(target) {
+            needs_others_reported(seen, &target.name)?;
+        }
     }
     Ok(Permit(Remove { member: target.name.clone(), id: listed.id }))
 }
@@ -229,6 +243,7 @@ pub fn may_retire(seen: &Observation, target: &Listed) -> Result<Permit<Remove>,
             if seen.healthy_voters().count() < seen.wish.replicas.max(1) {
                 return Err(Hold::new(Reason::AwaitingSuccessor, "our members have to vote first"));
             }
+            needs_others_reported(seen, "")?;
         }
         needs_majority(count.healthy - usize::from(seen.is_healthy_foreign(target)), count.voters - 1)?;
     }
@@ -294,6 +309,9 @@ pub fn may_stop(seen: &Observation, target: &Member, verb: Verb, cause: Reason) 
     if !pause_is_inevitable {
         needs_majority(count.others, count.voters).map_err(|hold| with_remedy(seen, target, hold))?;
     }
+    if seen.is_healthy(target) {
+        needs_others_reported(seen, &target.name)?;
+    }
     Ok(permit)
 }
 
@@ -322,6 +340,7 @@ pub fn may_defragment(seen: &Observation, target: &Member) -> Result<Permit<Defr
     if count.voters > 2 {
         needs_majority(count.others, count.voters).map_err(|hold| with_remedy(seen, target, hold))?;
     }
+    needs_others_reported(seen, &target.name)?;
     needs_room_for_a_copy(target)?;
     Ok(Permit(Defragment { member: target.name.clone() }))
 }

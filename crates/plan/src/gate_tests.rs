@@ -131,6 +131,27 @@ fn a_member_is_removed_only_if_a_healthy_majority_remains() {
 }
 
 #[test]
+fn no_working_voter_gives_way_to_a_pod_that_kubernetes_takes_for_pending() {
+    let asks: [fn(&Observation, &Member) -> String; 3] = [
+        |seen, target| verdict(remove(seen, target)),
+        |seen, target| verdict(restart(seen, target)),
+        |seen, target| verdict(may_defragment(seen, target)),
+    ];
+    let three = || voters(3).scaled_to(2);
+    for ask in asks {
+        #[rustfmt::skip]
+        check(ask, [
+            ("all are reported",  three(),                                                1, "yes"),
+            ("one shows as new",  three().pod(2, |it| it.container = Container::Creating), 1, "AwaitingTurn"),
+            ("or as held",        three().pod(2, |it| it.container = Container::Held),     1, "AwaitingTurn"),
+            ("that one may go",   three().pod(1, |it| it.container = Container::Held),     1, "yes"),
+        ]);
+    }
+    let beside_a_dead_one = voters(3).down(1).pod(2, |it| it.container = Container::Held);
+    check(asks[0], [("a heal does not wait", beside_a_dead_one, 1, "yes")]);
+}
+
+#[test]
 fn a_healthy_voter_makes_room_only_where_that_costs_no_quorum_and_helps() {
     let crowded = |count| voters(count).joiner().homeless(count, "didn't match pod anti-affinity rules");
     let too_big = || voters(3).new_limits().joiner().homeless(3, "Insufficient memory");

@@ -228,6 +228,7 @@ fn a_foreign_voter_is_removed_only_in_its_turn_and_if_a_healthy_majority_remains
         ("a healthy one",                beside(3, 3),                                   0, "yes"),
         ("the last one",                 beside(1, 1),                                   0, "yes"),
         ("ours do not all vote",         short(),                                        1, "AwaitingSuccessor"),
+        ("one of ours shows as pending", beside(3, 3).pod(2, |it| it.container = crate::Container::Held), 1, "AwaitingTurn"),
         ("it only missed a probe",       short().old(1, Unheard).after(9),               1, "AwaitingSuccessor"),
         ("a dead one waits for none",    short().old(1, Dead).after(10),                 1, "yes"),
         ("a new operator times it anew", short().old(1, Dead).after(10).with_new_operator(), 1, "AwaitingSuccessor"),
