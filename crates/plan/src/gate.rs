@@ -103,8 +103,12 @@ fn needs_majority(healthy: usize, voters: usize) -> Result<(), Hold> {
 
 /// Kubernetes evicts a Pod that it still takes for pending without asking the budget, so no working voter gives way to one.
 fn needs_others_reported(seen: &Observation, target: &str) -> Result<(), Hold> {
-    let is_pending = |pod: &crate::Pod| matches!(pod.container, Container::Creating | Container::Held);
-    match seen.healthy_voters().find(|it| it.name != target && it.live_pod().is_some_and(is_pending)) {
+    let is_pending = |pod: &crate::Pod| !matches!(pod.container, Container::Running { .. } | Container::Exited);
+    // A kubelet that is away will report nothing, and will stop no Pod either.
+    match seen
+        .healthy_voters()
+        .find(|it| it.name != target && !it.node_is_lost() && it.live_pod().is_some_and(is_pending))
+    {
         Some(new) => {
             Err(Hold::new(Reason::AwaitingTurn, format!("the kubelet has yet to report {} as running", new.name)))
         }
@@ -214,7 +218,7 @@ pub fn may_remove(seen: &Observation, target: &Member, listed: &Listed) -> Resul
             needs_no_room(seen, target, &count)?;
         }
         needs_majority(count.others, count.voters - 1).map_err(|hold| with_remedy(seen, target, hold))?;
-        if seen.is_healthy(target) {
+        if !seen.is_down(target) {
             needs_others_reported(seen, &target.name)?;
         }
     }
@@ -309,7 +313,7 @@ pub fn may_stop(seen: &Observation, target: &Member, verb: Verb, cause: Reason) 
     if !pause_is_inevitable {
         needs_majority(count.others, count.voters).map_err(|hold| with_remedy(seen, target, hold))?;
     }
-    if seen.is_healthy(target) {
+    if !seen.is_down(target) {
         needs_others_reported(seen, &target.name)?;
     }
     Ok(permit)

@@ -147,6 +147,14 @@ fn no_working_voter_gives_way_to_a_pod_that_kubernetes_takes_for_pending() {
             ("that one may go",   three().pod(1, |it| it.container = Container::Held),     1, "yes"),
         ]);
     }
+    let pending = |cluster: Cluster| cluster.pod(2, |it| it.container = Container::Held);
+    let blocked = Container::Blocked(Reason::ConfigMissing, String::new());
+    #[rustfmt::skip]
+    check(asks[1], [
+        ("it shows as blocked still", voters(3).pod(2, |it| it.container = blocked), 1, "AwaitingTurn"),
+        ("the target missed a probe", pending(voters(3).unreachable(1)),             1, "AwaitingTurn"),
+        ("that kubelet is away",      pending(voters(3).node_not_ready(2)),          1, "yes"),
+    ]);
     let beside_a_dead_one = voters(3).down(1).pod(2, |it| it.container = Container::Held);
     check(asks[0], [("a heal does not wait", beside_a_dead_one, 1, "yes")]);
 }
