@@ -6,6 +6,7 @@ use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
     KeyUsagePurpose,
 };
+use rustls::pki_types::CertificateDer;
 use time::OffsetDateTime;
 use x509_parser::der_parser::asn1_rs::Tag;
 
@@ -36,13 +37,17 @@ fn params(common_name: &str, names: Vec<String>, life: Life) -> Result<Certifica
 
 fn issuer(authority: &Pair) -> Result<Issuer<'static, KeyPair>> {
     let key = KeyPair::from_pem(&authority.key).context("reading the CA's key")?;
-    let der = read::chain(&authority.certificate).into_iter().flatten().next().context("reading the CA's PEM")?;
-    check_subject(&der)?;
-    Issuer::from_ca_cert_der(&der, key).context("reading the CA's certificate")
+    Issuer::from_ca_cert_der(&checked_certificate(authority)?, key).context("reading the CA's certificate")
 }
 
 pub fn has_usable_subject(authority: &Pair) -> bool {
-    read::chain(&authority.certificate).into_iter().flatten().next().is_some_and(|der| check_subject(&der).is_ok())
+    checked_certificate(authority).is_ok()
+}
+
+fn checked_certificate(authority: &Pair) -> Result<CertificateDer<'static>> {
+    let der = read::chain(&authority.certificate).into_iter().flatten().next().context("reading the CA's PEM")?;
+    check_subject(&der)?;
+    Ok(der)
 }
 
 /// rcgen writes the CA's subject anew into what it signs, and panics on these, which it has read without complaint.

@@ -47,20 +47,18 @@ async fn scale(replicas: i32) -> Result<()> {
     kubectl(&["-n", OPERATOR, "scale", DEPLOYMENT, &format!("--replicas={replicas}")]).await.map(drop)
 }
 
-async fn until_pods(ctx: &Ctx, count: usize) -> Result<()> {
+async fn until_pods(ctx: &Ctx, count: usize) -> Result<Vec<String>> {
     eventually(&format!("{count} operator Pods"), || async {
         let names: Vec<_> = pods(ctx).list(&ListParams::default()).await?.iter().map(Pod::name_any).collect();
         ensure!(names.len() == count, "there are {names:?}");
-        Ok(())
+        Ok(names)
     })
     .await
 }
 
 /// Replaces the standby, and returns as soon as the new one is ready, which is when a rollout would stop the leader.
 pub async fn renew_standby(ctx: &Ctx) -> Result<()> {
-    until_pods(ctx, 2).await?;
-    let leader = holder(ctx).await?;
-    let before: Vec<_> = pods(ctx).list(&ListParams::default()).await?.iter().map(Pod::name_any).collect();
+    let (before, leader) = (until_pods(ctx, 2).await?, holder(ctx).await?);
     for standby in before.iter().filter(|name| **name != leader) {
         pods(ctx).delete(standby, &DeleteParams::default()).await?;
     }
