@@ -152,6 +152,10 @@ pub struct Pod {
     pub terminating: Option<Timestamp>,
     /// It has ended for good, as after an eviction by the kubelet.
     pub failed: bool,
+    /// Its phase is `Pending`, as it is until every container has started.
+    pub pending: bool,
+    /// A container beside etcd's that is not ready.
+    pub unready_sidecar: Option<String>,
     /// Kubernetes counts it as ready, so it is in the client Service and in the budget.
     pub ready: bool,
     /// Its readiness gate is open, and was opened after this many deaths of the container.
@@ -326,6 +330,16 @@ impl Pod {
         self.terminating.is_some() || self.failed
     }
 
+    /// The kubelet has reported that etcd started.
+    pub fn has_started(&self) -> bool {
+        matches!(self.container, Container::Running { .. } | Container::Exited)
+    }
+
+    /// Kubernetes evicts a Pod that it takes for pending without asking the budget.
+    pub fn is_budgeted(&self) -> bool {
+        self.has_started() && !self.pending
+    }
+
     /// The kubelet's probe passes.
     pub fn probe_passes(&self) -> bool {
         matches!(self.container, Container::Running { ready: true, .. })
@@ -333,6 +347,11 @@ impl Pod {
 }
 
 impl Member {
+    /// The container that keeps a working etcd out of the client Service.
+    pub fn kept_out_by(&self) -> Option<&str> {
+        self.live_pod().filter(|pod| pod.probe_passes())?.unready_sidecar.as_deref()
+    }
+
     pub fn status(&self) -> Option<&Status> {
         self.answer.as_ref()?.status.as_ref()
     }

@@ -335,7 +335,7 @@ impl Cluster {
             if let Container::Running { ready, .. } = &mut pod.container {
                 *ready = probe_passes;
             }
-            pod.ready = pod.probe_passes() && pod.serving.is_some();
+            pod.ready = pod.probe_passes() && pod.serving.is_some() && pod.unready_sidecar.is_none();
         }
         self.show_versions(&mut facts);
         self.show_databases(&mut facts);
@@ -373,6 +373,8 @@ impl Cluster {
             returned: false,
             terminating: None,
             failed: false,
+            pending: false,
+            unready_sidecar: None,
             ready: false,
             serving: None,
             restoring: restores.then_some(recovery::Restoring::Running),

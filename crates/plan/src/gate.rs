@@ -101,16 +101,22 @@ fn needs_majority(healthy: usize, voters: usize) -> Result<(), Hold> {
     Err(Hold::new(Reason::WouldLoseQuorum, format!("only {healthy} of {voters} voters would be healthy")))
 }
 
-/// Kubernetes evicts a Pod that it still takes for pending without asking the budget, so no working voter gives way to one.
-fn needs_others_reported(seen: &Observation, target: &str) -> Result<(), Hold> {
-    let is_pending = |pod: &crate::Pod| !matches!(pod.container, Container::Running { .. } | Container::Exited);
+/// No working voter gives way to a Pod that the budget does not protect. `voters` is the size of V after the step.
+fn needs_others_budgeted(seen: &Observation, target: &str, voters: usize) -> Result<(), Hold> {
     // A kubelet that is away will report nothing, and will stop no Pod either.
-    match seen
-        .healthy_voters()
-        .find(|it| it.name != target && !it.node_is_lost() && it.live_pod().is_some_and(is_pending))
-    {
-        Some(new) => {
-            Err(Hold::new(Reason::AwaitingTurn, format!("the kubelet has yet to report {} as running", new.name)))
+    let is_exposed = |it: &Member| !it.node_is_lost() && it.live_pod().is_some_and(|pod| !pod.is_budgeted());
+    let (exposed, safe): (Vec<_>, Vec<_>) =
+        seen.healthy_voters().filter(|it| it.name != target).partition(|it| is_exposed(it));
+    if let Some(new) = exposed.iter().find(|it| it.live_pod().is_some_and(|pod| !pod.has_started())) {
+        return Err(Hold::new(Reason::AwaitingTurn, format!("the kubelet has yet to report {} as running", new.name)));
+    }
+    // A sidecar may never start, so it holds up only a step that takes the last of a protected majority.
+    let foreign = seen.healthy_foreign_voters().filter(|it| it.id.to_string() != target).count();
+    let is_needed = safe.len() + foreign < majority(voters) && !seen.member(target).is_some_and(is_exposed);
+    match exposed.first().filter(|_| is_needed) {
+        Some(stuck) => {
+            let message = format!("quorum would depend on {}, whose Pod a sidecar keeps pending", stuck.name);
+            Err(Hold::new(Reason::AwaitingTurn, format!("{message}; correct spec.pod.sidecars")))
         }
         None => Ok(()),
     }
@@ -194,10 +200,8 @@ pub fn may_promote(seen: &Observation, target: &Member) -> Result<Permit<Promote
         return Err(Hold::new(Reason::AwaitingTurn, "another step on it comes first"));
     }
     needs_majority(count.others + 1, count.voters + 1)?;
-    // Kubernetes evicts a Pod that it still takes for pending without asking the budget.
-    let is_reported = target.live_pod().is_some_and(|pod| matches!(pod.container, Container::Running { .. }));
-    if is_needed && !is_reported {
-        return Err(Hold::new(Reason::CatchingUp, "quorum will depend on it, and the kubelet has yet to report it"));
+    if is_needed && !target.live_pod().is_some_and(crate::Pod::is_budgeted) {
+        return Err(Hold::new(Reason::CatchingUp, "quorum will depend on it, and its Pod is still pending"));
     }
     // The eviction of a Pod that is not ready is judged by the budget's status, even if that is of an earlier spec.
     let share = budget::share(seen, count.voters + 1);
@@ -219,7 +223,7 @@ pub fn may_remove(seen: &Observation, target: &Member, listed: &Listed) -> Resul
         }
         needs_majority(count.others, count.voters - 1).map_err(|hold| with_remedy(seen, target, hold))?;
         if !seen.is_down(target) {
-            needs_others_reported(seen, &target.name)?;
+            needs_others_budgeted(seen, &target.name, count.voters - 1)?;
         }
     }
     Ok(Permit(Remove { member: target.name.clone(), id: listed.id }))
@@ -247,7 +251,7 @@ pub fn may_retire(seen: &Observation, target: &Listed) -> Result<Permit<Remove>,
             if seen.healthy_voters().count() < seen.wish.replicas.max(1) {
                 return Err(Hold::new(Reason::AwaitingSuccessor, "our members have to vote first"));
             }
-            needs_others_reported(seen, "")?;
+            needs_others_budgeted(seen, &member, count.voters - 1)?;
         }
         needs_majority(count.healthy - usize::from(seen.is_healthy_foreign(target)), count.voters - 1)?;
     }
@@ -314,7 +318,7 @@ pub fn may_stop(seen: &Observation, target: &Member, verb: Verb, cause: Reason) 
         needs_majority(count.others, count.voters).map_err(|hold| with_remedy(seen, target, hold))?;
     }
     if !seen.is_down(target) {
-        needs_others_reported(seen, &target.name)?;
+        needs_others_budgeted(seen, &target.name, count.voters)?;
     }
     Ok(permit)
 }
@@ -344,7 +348,7 @@ pub fn may_defragment(seen: &Observation, target: &Member) -> Result<Permit<Defr
     if count.voters > 2 {
         needs_majority(count.others, count.voters).map_err(|hold| with_remedy(seen, target, hold))?;
     }
-    needs_others_reported(seen, &target.name)?;
+    needs_others_budgeted(seen, &target.name, count.voters)?;
     needs_room_for_a_copy(target)?;
     Ok(Permit(Defragment { member: target.name.clone() }))
 }

@@ -160,6 +160,35 @@ fn no_working_voter_gives_way_to_a_pod_that_kubernetes_takes_for_pending() {
 }
 
 #[test]
+fn quorum_never_comes_to_rest_on_a_pod_that_a_sidecar_keeps_pending() {
+    let stuck = |count| voters(count).sidecar_stuck(2);
+    for ask in [|seen: &_, it: &_| verdict(restart(seen, it)), |seen: &_, it: &_| verdict(may_defragment(seen, it))] {
+        #[rustfmt::skip]
+        check(ask, [
+            ("beside one of three",    stuck(3),                              1, "AwaitingTurn"),
+            ("that one may go",        stuck(3),                              2, "yes"),
+            ("beside one of five",     stuck(5),                              1, "yes"),
+            ("beside two of five",     stuck(5).sidecar_stuck(3),             1, "AwaitingTurn"),
+            ("all are stuck",          voters(3).all(Cluster::sidecar_stuck), 1, "yes"),
+            ("that kubelet is away",   stuck(3).node_not_ready(2),            1, "yes"),
+        ]);
+    }
+    #[rustfmt::skip]
+    check(|seen, target| verdict(remove(seen, target)), [
+        ("from three to two",    stuck(3).scaled_to(2),                  1, "AwaitingTurn"),
+        ("that one may go",      stuck(3).scaled_to(2),                  2, "yes"),
+        ("from four to three",   stuck(4).scaled_to(3),                  1, "yes"),
+        ("with two stuck",       stuck(4).sidecar_stuck(3).scaled_to(3), 1, "AwaitingTurn"),
+        ("a heal does not wait", stuck(3).down(1),                       1, "yes"),
+    ]);
+    #[rustfmt::skip]
+    check(|seen, target| verdict(may_promote(seen, target)), [
+        ("beside one",   voters(1).learner().sidecar_stuck(1), 1, "CatchingUp"),
+        ("beside three", voters(3).learner().sidecar_stuck(3), 3, "yes"),
+    ]);
+}
+
+#[test]
 fn a_healthy_voter_makes_room_only_where_that_costs_no_quorum_and_helps() {
     let crowded = |count| voters(count).joiner().homeless(count, "didn't match pod anti-affinity rules");
     let too_big = || voters(3).new_limits().joiner().homeless(3, "Insufficient memory");

@@ -35,6 +35,7 @@ pub fn read(pod: &Pod, cluster: &EtcdCluster, now: Timestamp) -> plan::Pod {
     let status = etcd_status(pod);
     let ended = status
         .and_then(|it| [&it.state, &it.last_state].into_iter().find_map(|state| state.as_ref()?.terminated.as_ref()));
+    let phase = pod.status.as_ref().and_then(|status| status.phase.as_deref());
     plan::Pod {
         uid: pod.uid().unwrap_or_default(),
         template: template::of_pod(pod),
@@ -43,7 +44,9 @@ pub fn read(pod: &Pod, cluster: &EtcdCluster, now: Timestamp) -> plan::Pod {
         taken_up: status.is_some(),
         returned: annotation(names::RETURNED_ANNOTATION).is_some(),
         terminating: end_of_grace(pod, cluster),
-        failed: matches!(pod.status.as_ref().and_then(|status| status.phase.as_deref()), Some("Failed" | "Succeeded")),
+        failed: matches!(phase, Some("Failed" | "Succeeded")),
+        pending: phase == Some("Pending"),
+        unready_sidecar: unready_sidecar(pod),
         ready: is_true("Ready").is_some(),
         serving: is_true(names::READINESS_GATE).map(|gate| vouched(gate).unwrap_or(u32::MAX)),
         restoring: seed_pod::read(pod),
@@ -51,6 +54,13 @@ pub fn read(pod: &Pod, cluster: &EtcdCluster, now: Timestamp) -> plan::Pod {
         restarts: status.and_then(|status| status.restart_count.try_into().ok()).unwrap_or_default(),
         exit: ended.map(exit),
     }
+}
+
+/// An init container that has done its work is ready. One that admission added to run beside etcd may not be.
+fn unready_sidecar(pod: &Pod) -> Option<String> {
+    let status = pod.status.as_ref()?;
+    let mut all = status.container_statuses.iter().chain(&status.init_container_statuses).flatten();
+    all.find(|it| it.name != names::CONTAINER && !it.ready).map(|it| it.name.clone())
 }
 
 /// What etcd runs with, which in a roll is not what the spec says. The last flag wins, and a negative one lifts the quota.

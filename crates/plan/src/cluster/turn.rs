@@ -122,7 +122,8 @@ pub(crate) fn spec_is_failing(seen: &Observation) -> bool {
     })
 }
 
-/// The lowest goes first: the unhealthy, then those that share a node or a zone, the newest, and the leader last.
+/// The lowest goes first: the unhealthy, those that a sidecar keeps out of service, then those that share a node or a
+/// zone, the newest, and the leader last.
 fn order(seen: &Observation, member: &Member) -> impl Ord + use<> {
     let sharing = |place: fn(&crate::Node) -> Option<&String>| {
         let own = member.node.as_ref().and_then(place);
@@ -130,7 +131,8 @@ fn order(seen: &Observation, member: &Member) -> impl Ord + use<> {
     };
     let crowding = (sharing(|node| Some(&node.name)), sharing(|node| node.zone.as_ref()));
     let is_sound = seen.is_healthy(member) && !seen.has_fault(member, Reason::DataDiverged);
-    (is_sound, !seen.is_down(member), seen.is_leader(member), crowding, Reverse(seen.serial(member)))
+    let serves = member.kept_out_by().is_none();
+    (is_sound, !seen.is_down(member), serves, seen.is_leader(member), crowding, Reverse(seen.serial(member)))
 }
 
 pub(crate) fn has_successor(seen: &Observation, member: &Member) -> bool {
@@ -145,7 +147,20 @@ pub(crate) fn next_to_supersede(seen: &Observation) -> Option<&Member> {
     };
     let is_due = |it: &Member| seen.relocation(it).is_some() || (needs_superseding(seen, it) && may_go(it));
     let due = staying(seen).filter(|it| seen.is_voter(it) && !it.is_suspended() && is_due(it));
-    due.min_by_key(|it| (!seen.is_down(it), !has_successor(seen, it), seen.relocation(it).is_none(), order(seen, it)))
+    // A successor that is kept out of service goes ahead of its predecessor, once the spec has been corrected.
+    let is_dud = |it: &Member| {
+        let predecessor = seen.entry(it).and_then(|entry| seen.member(entry.succeeds.as_ref()?));
+        it.kept_out_by().is_some() && predecessor.is_some_and(|it| seen.is_ready(it))
+    };
+    due.min_by_key(|it| {
+        (!seen.is_down(it), !is_dud(it), !has_successor(seen, it), seen.relocation(it).is_none(), order(seen, it))
+    })
+}
+
+/// Its successor has the present spec, and a sidecar keeps that out of service.
+fn has_idle_successor(seen: &Observation, member: &Member) -> bool {
+    let mut successors = seen.active().filter(|(_, entry)| entry.succeeds.as_ref() == Some(&member.name));
+    successors.any(|(it, _)| it.kept_out_by().is_some() && !it.is_outdated())
 }
 
 fn surplus(seen: &Observation) -> Option<(&Member, Departure)> {
@@ -166,7 +181,8 @@ fn surplus(seen: &Observation) -> Option<(&Member, Departure)> {
         let is_premature = match seen.relocation(predecessor) {
             Some(_) => !placement::is_relieved(seen, predecessor),
             // One that is only down for a moment would otherwise be lost to a spec on which no successor can run.
-            None => seen.is_down(predecessor) && spec_is_failing(seen),
+            None if seen.is_down(predecessor) => spec_is_failing(seen),
+            None => predecessor.kept_out_by().is_none() && has_idle_successor(seen, predecessor),
         };
         return (!is_premature).then_some((predecessor, Departure::Superseded));
     }
@@ -196,7 +212,8 @@ pub(crate) fn next_to_restart(seen: &Observation) -> Option<&Member> {
     let is_settled = is_settled || (brakes::is_urgent(seen, next) && brakes::planned(seen).is_err());
     // The fixed order: the number of members, then the members that must be replaced, then restarts.
     let is_settled = is_settled && (next_to_supersede(seen).is_none() || !seen.is_healthy(next));
-    let may_lag = |member: &Member| member.name == next.name || (member.is_outdated() && !seen.is_healthy(next));
+    let is_idle = !seen.is_healthy(next) || next.kept_out_by().is_some();
+    let may_lag = |member: &Member| member.name == next.name || (member.is_outdated() && is_idle);
     let others_are_back = members().all(|member| seen.is_ready(member) || may_lag(member));
     (is_settled && others_are_back && !seen.is_tls_halted()).then_some(next)
 }

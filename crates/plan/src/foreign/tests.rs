@@ -229,6 +229,8 @@ fn a_foreign_voter_is_removed_only_in_its_turn_and_if_a_healthy_majority_remains
         ("the last one",                 beside(1, 1),                                   0, "yes"),
         ("ours do not all vote",         short(),                                        1, "AwaitingSuccessor"),
         ("one of ours shows as pending", beside(3, 3).pod(2, |it| it.container = crate::Container::Held), 1, "AwaitingTurn"),
+        ("a sidecar keeps it so",        beside(1, 1).sidecar_stuck(0),                  0, "AwaitingTurn"),
+        ("but the rest are a majority",  beside(3, 3).sidecar_stuck(2),                  1, "yes"),
         ("it only missed a probe",       short().old(1, Unheard).after(9),               1, "AwaitingSuccessor"),
         ("a dead one waits for none",    short().old(1, Dead).after(10),                 1, "yes"),
         ("a new operator times it anew", short().old(1, Dead).after(10).with_new_operator(), 1, "AwaitingSuccessor"),

@@ -250,3 +250,31 @@ fn a_member_that_is_suspended_or_made_by_hand_is_left_alone() {
         ("ours, with no record",     voters(3).deleted(1).without_record(),                  1, "wait: RecordMissing"),
     ]);
 }
+
+#[test]
+fn a_stuck_sidecar_stops_a_roll_and_a_corrected_spec_reaches_its_members_first() {
+    let first = || voters(3).new_flags().until("open gate demo-2").sidecar_stuck(2).settled();
+    let successor = || voters(3).in_memory().new_flags().until("promote demo-3").sidecar_stuck(3);
+    let all = || voters(3).all(Cluster::sidecar_stuck);
+    #[rustfmt::skip]
+    let scenarios = [
+        ("the roll stops",            first(),                                      "rest"),
+        ("in memory, nobody leaves",  successor(),                                  "promote 3"),
+    ];
+    check_stories(scenarios);
+    #[rustfmt::skip]
+    let corrected = [
+        ("the first of a roll",  first().new_flags(),                    "delete pod 2"),
+        ("though it leads",      voters(3).sidecar_stuck(0).new_flags(), "move leader to"),
+        ("all of them",          all().new_flags(),                      "delete pod 2"),
+        ("all, in memory",       all().in_memory().new_flags(),          "add learner 3"),
+        ("a successor",          successor().settled().new_flags(),      "remove 3"),
+    ];
+    for (story, cluster, begins) in corrected {
+        let told = cluster.clone().story();
+        assert!(told.starts_with(begins), "{story}: {told}");
+        let seen = cluster.settled().seen();
+        let current = seen.members.iter().filter(|it| seen.is_ready(it) && !it.is_outdated()).count();
+        assert_eq!((current, seen.voters()), (3, 3), "{story}: {told}");
+    }
+}

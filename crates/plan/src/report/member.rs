@@ -90,6 +90,10 @@ pub(super) fn state(seen: &Observation, member: &Member, entry: &Entry) -> (Reas
         (Reason::EtcdUnreachable, "the operator cannot read etcd's membership")
     } else if seen.membership.is_none() && member.answers() {
         (Reason::QuorumLost, "it runs, but the cluster has no quorum")
+    } else if let Some(sidecar) = member.kept_out_by() {
+        let message =
+            format!("etcd runs, but container {sidecar} is not ready; if that lasts, correct spec.pod.sidecars");
+        return (Reason::Starting, message);
     } else {
         (Reason::Starting, "its Pod is starting")
     };

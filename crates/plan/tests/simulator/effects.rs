@@ -307,6 +307,8 @@ fn new_pod(seen: &Objects, name: &str, uid: u64, ticket: Option<Ticket>, placeme
             returned: false,
             terminating: None,
             failed: false,
+            pending: false,
+            unready_sidecar: None,
             ready: false,
             serving: None,
             container: Container::Creating,

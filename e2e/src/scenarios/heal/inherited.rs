@@ -31,6 +31,8 @@ pub fn scenarios() -> Vec<Scenario> {
         on_both("heal-missing-image", missing_image, |it| it.any_version().quick().takes(45)),
         on_both("heal-missing-secret", missing_secret, |it| it.any_version().takes(55)),
         on_both("heal-missing-mount", missing_mount, |it| it.needs(Needs::Nothing).any_version().takes(40)),
+        on_both("heal-stuck-sidecar", stuck_sidecar, |it| it.needs(Needs::Nothing).any_version().takes(60)),
+        on_both("heal-born-stuck", born_stuck, |it| it.needs(Needs::Nothing).any_version().takes(50)),
         on_both("heal-full-volume", full_volume, |it| it.takes(70)),
         on_both("heal-wrong-permissions", wrong_permissions, |it| it.takes(70)),
     ];
@@ -199,6 +201,53 @@ async fn missing_mount(ctx: Ctx, medium: Medium) -> Result<()> {
     is_kept(&trial, &first, Reason::ConfigMissing, "Secret no-such-secret").await?;
     trial.patch(json!({"pod": {"sidecars": null, "volumes": null}})).await?;
     recovers(trial, &before).await
+}
+
+fn with_a_stuck_sidecar() -> Value {
+    json!({"pod": {"sidecars": [{"name": "proxy", "image": "no-such-image", "imagePullPolicy": "Never"}]}})
+}
+
+/// Waits until `count` voters name the sidecar that keeps them out of service.
+async fn kept_out(cluster: &Cluster, count: usize) -> Result<Vec<String>> {
+    eventually(&format!("{count} members that name their sidecar"), || async {
+        let mut members = cluster.members().await?;
+        members.retain(|it| it.has(READY, "False", Reason::Starting).is_ok_and(|it| it.message.contains("proxy")));
+        ensure!(members.len() == count, "there are {}", members.len());
+        Ok(members.iter().map(ResourceExt::name_any).collect())
+    })
+    .await
+}
+
+/// etcd runs beside a container that never starts, so the Pod stays pending, where the budget does not protect it.
+async fn stuck_sidecar(ctx: Ctx, medium: Medium) -> Result<()> {
+    let (trial, _) = start(&ctx, medium, json!({})).await?;
+    trial.patch(with_a_stuck_sidecar()).await?;
+    let stuck = kept_out(&trial, 1).await?.remove(0);
+    let others: Vec<_> = trial.founders.iter().filter(|member| **member != stuck).cloned().collect();
+    if medium == Medium::Pvc {
+        trial.patch_member(&others[0], json!({"paused": true})).await?;
+        let refusal = trial.member_reports(&others[0], WAITING, "True", Reason::AwaitingTurn).await?;
+        ensure!(refusal.message.contains("spec.pod.sidecars"), "the fix is not in {:?}", refusal.message);
+        trial.patch_member(&others[0], json!({"paused": false})).await?;
+    }
+    trial.writer.progress().await?;
+    for member in &others {
+        trial.member_reports(member, READY, "True", Reason::Healthy).await?;
+    }
+    // Not a revert, so that every member is out of date.
+    trial.patch(json!({"pod": {"sidecars": null, "env": [{"name": "GOMAXPROCS", "value": "1"}]}})).await?;
+    trial.finish().await
+}
+
+/// No member is ever ready, so a roll that waited for the others would never begin.
+async fn born_stuck(ctx: Ctx, medium: Medium) -> Result<()> {
+    let mut spec = with_a_stuck_sidecar();
+    spec["storage"] = json!({"medium": medium});
+    let cluster = ctx.create(&format!("{medium:?}").to_lowercase(), spec).await?;
+    kept_out(&cluster, 3).await?;
+    cluster.patch(json!({"pod": {"sidecars": null}})).await?;
+    cluster.ready().await?;
+    cluster.verify(cluster.writer().await?).await
 }
 
 async fn full_volume(ctx: Ctx, medium: Medium) -> Result<()> {
