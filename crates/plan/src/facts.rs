@@ -347,6 +347,11 @@ impl Pod {
 }
 
 impl Member {
+    /// Its Pod can be evicted past the budget. A kubelet that is away will report nothing, and will stop no Pod either.
+    pub fn is_exposed(&self) -> bool {
+        !self.node_is_lost() && self.live_pod().is_some_and(|pod| !pod.is_budgeted())
+    }
+
     /// The container that keeps a working etcd out of the client Service.
     pub fn kept_out_by(&self) -> Option<&str> {
         self.live_pod().filter(|pod| pod.probe_passes())?.unready_sidecar.as_deref()

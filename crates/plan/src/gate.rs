@@ -103,16 +103,14 @@ fn needs_majority(healthy: usize, voters: usize) -> Result<(), Hold> {
 
 /// No working voter gives way to a Pod that the budget does not protect. `voters` is the size of V after the step.
 fn needs_others_budgeted(seen: &Observation, target: &str, voters: usize) -> Result<(), Hold> {
-    // A kubelet that is away will report nothing, and will stop no Pod either.
-    let is_exposed = |it: &Member| !it.node_is_lost() && it.live_pod().is_some_and(|pod| !pod.is_budgeted());
     let (exposed, safe): (Vec<_>, Vec<_>) =
-        seen.healthy_voters().filter(|it| it.name != target).partition(|it| is_exposed(it));
+        seen.healthy_voters().filter(|it| it.name != target).partition(|it| it.is_exposed());
     if let Some(new) = exposed.iter().find(|it| it.live_pod().is_some_and(|pod| !pod.has_started())) {
         return Err(Hold::new(Reason::AwaitingTurn, format!("the kubelet has yet to report {} as running", new.name)));
     }
     // A sidecar may never start, so it holds up only a step that takes the last of a protected majority.
     let foreign = seen.healthy_foreign_voters().filter(|it| it.id.to_string() != target).count();
-    let is_needed = safe.len() + foreign < majority(voters) && !seen.member(target).is_some_and(is_exposed);
+    let is_needed = safe.len() + foreign < majority(voters) && !seen.member(target).is_some_and(Member::is_exposed);
     match exposed.first().filter(|_| is_needed) {
         Some(stuck) => {
             let message = format!("quorum would depend on {}, whose Pod a sidecar keeps pending", stuck.name);
@@ -200,7 +198,9 @@ pub fn may_promote(seen: &Observation, target: &Member) -> Result<Permit<Promote
         return Err(Hold::new(Reason::AwaitingTurn, "another step on it comes first"));
     }
     needs_majority(count.others + 1, count.voters + 1)?;
-    if is_needed && !target.live_pod().is_some_and(crate::Pod::is_budgeted) {
+    let safe = seen.healthy_voters().filter(|it| !it.is_exposed()).count() + seen.healthy_foreign_voters().count();
+    let ends_a_safe_majority = (majority(count.voters)..majority(count.voters + 1)).contains(&safe);
+    if (is_needed || ends_a_safe_majority) && !target.live_pod().is_some_and(crate::Pod::is_budgeted) {
         return Err(Hold::new(Reason::CatchingUp, "quorum will depend on it, and its Pod is still pending"));
     }
     // The eviction of a Pod that is not ready is judged by the budget's status, even if that is of an earlier spec.

@@ -183,8 +183,11 @@ fn quorum_never_comes_to_rest_on_a_pod_that_a_sidecar_keeps_pending() {
     ]);
     #[rustfmt::skip]
     check(|seen, target| verdict(may_promote(seen, target)), [
-        ("beside one",   voters(1).learner().sidecar_stuck(1), 1, "CatchingUp"),
-        ("beside three", voters(3).learner().sidecar_stuck(3), 3, "yes"),
+        ("beside one",             voters(1).learner().sidecar_stuck(1),            1, "CatchingUp"),
+        ("beside three",           voters(3).learner().sidecar_stuck(3),            3, "yes"),
+        ("of which one is stuck",  stuck(3).learner().sidecar_stuck(3),             3, "CatchingUp"),
+        ("one that is not stuck",  stuck(3).learner(),                              3, "yes"),
+        ("a heal among the stuck", voters(2).learner().all(Cluster::sidecar_stuck), 2, "yes"),
     ]);
 }
 

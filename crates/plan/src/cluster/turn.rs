@@ -181,7 +181,7 @@ fn surplus(seen: &Observation) -> Option<(&Member, Departure)> {
         let is_premature = match seen.relocation(predecessor) {
             Some(_) => !placement::is_relieved(seen, predecessor),
             // One that is only down for a moment would otherwise be lost to a spec on which no successor can run.
-            None if seen.is_down(predecessor) => spec_is_failing(seen),
+            None if seen.is_down(predecessor) && spec_is_failing(seen) => true,
             None => predecessor.kept_out_by().is_none() && has_idle_successor(seen, predecessor),
         };
         return (!is_premature).then_some((predecessor, Departure::Superseded));
@@ -212,6 +212,8 @@ pub(crate) fn next_to_restart(seen: &Observation) -> Option<&Member> {
     let is_settled = is_settled || (brakes::is_urgent(seen, next) && brakes::planned(seen).is_err());
     // The fixed order: the number of members, then the members that must be replaced, then restarts.
     let is_settled = is_settled && (next_to_supersede(seen).is_none() || !seen.is_healthy(next));
+    // A removal may be waiting for just this restart.
+    let is_settled = is_settled || next.kept_out_by().is_some();
     let is_idle = !seen.is_healthy(next) || next.kept_out_by().is_some();
     let may_lag = |member: &Member| member.name == next.name || (member.is_outdated() && is_idle);
     let others_are_back = members().all(|member| seen.is_ready(member) || may_lag(member));

@@ -256,10 +256,12 @@ fn a_stuck_sidecar_stops_a_roll_and_a_corrected_spec_reaches_its_members_first()
     let first = || voters(3).new_flags().until("open gate demo-2").sidecar_stuck(2).settled();
     let successor = || voters(3).in_memory().new_flags().until("promote demo-3").sidecar_stuck(3);
     let all = || voters(3).all(Cluster::sidecar_stuck);
+    let crowded = || voters(4).sidecar_stuck(2).sidecar_stuck(3).scaled_to(3).deleted(0).settled();
     #[rustfmt::skip]
     let scenarios = [
         ("the roll stops",            first(),                                      "rest"),
         ("in memory, nobody leaves",  successor(),                                  "promote 3"),
+        ("not even for a moment's rest", successor().settled().down(2),             "rest"),
     ];
     check_stories(scenarios);
     #[rustfmt::skip]
@@ -269,6 +271,7 @@ fn a_stuck_sidecar_stops_a_roll_and_a_corrected_spec_reaches_its_members_first()
         ("all of them",          all().new_flags(),                      "delete pod 2"),
         ("all, in memory",       all().in_memory().new_flags(),          "add learner 3"),
         ("a successor",          successor().settled().new_flags(),      "remove 3"),
+        ("a removal waits",      crowded().new_flags(),                  "delete pod 3"),
     ];
     for (story, cluster, begins) in corrected {
         let told = cluster.clone().story();

@@ -25,11 +25,12 @@ pub(crate) fn tend(seen: &Observation) -> Ruling {
     Ok(None)
 }
 
-/// Those that take nothing from H go first, then one whose step is claimed, and the leader last.
+/// Those that take nothing from H go first, then one whose step is claimed, and the leader last. The gate may keep
+/// others until those with a pending Pod have gone.
 pub(crate) fn withdraw(seen: &Observation) -> Ruling {
     let order = |it: &&Member| {
         let is_first_claim = seen.record.claims.first().is_some_and(|claim| claim.member == it.name);
-        (!gate::may_pass(seen, it), !is_first_claim, seen.is_healthy(it), seen.is_leader(it))
+        (!gate::may_pass(seen, it), !is_first_claim, seen.is_healthy(it), !it.is_exposed(), seen.is_leader(it))
     };
     let Some(member) = seen.active().map(|(member, _)| member).min_by_key(order) else { return Ok(None) };
     take_out(seen, member).map_err(|hold| hold.of(&format!("remove {}", member.name)))

@@ -200,7 +200,9 @@ fn work(seen: &Observation) -> Option<Said> {
     } else if old_log::is_pending(seen) {
         Some((Reason::Rolling, old_log::AWAITED.into()))
     } else if outdated > 0 {
-        Some((Reason::Rolling, format!("{outdated} of {present} members do not have the present spec yet")))
+        let stuck = seen.active().find(|(it, _)| it.kept_out_by().is_some() && !it.is_outdated());
+        let why = stuck.map(|(it, entry)| format!("; {}: {}", it.name, state(seen, it, entry).1)).unwrap_or_default();
+        Some((Reason::Rolling, format!("{outdated} of {present} members do not have the present spec yet{why}")))
     } else if present > wanted {
         Some((Reason::ScalingDown, format!("from {present} members to {wanted}")))
     } else if present < wanted || joining > 0 {

@@ -4,7 +4,7 @@
 use anyhow::{Context, Result, ensure};
 use api::{
     Medium, Reason,
-    condition::{AVAILABLE, READY, WAITING},
+    condition::{AVAILABLE, PROGRESSING, READY, WAITING},
     names,
 };
 use k8s_openapi::api::core::v1::{Node, Pod, Secret};
@@ -223,6 +223,11 @@ async fn stuck_sidecar(ctx: Ctx, medium: Medium) -> Result<()> {
     let (trial, _) = start(&ctx, medium, json!({})).await?;
     trial.patch(with_a_stuck_sidecar()).await?;
     let stuck = kept_out(&trial, 1).await?.remove(0);
+    eventually("the cluster to name it too", || async {
+        let rolling = trial.reports(PROGRESSING, "True", Reason::Rolling).await?;
+        rolling.message.contains("proxy").then_some(()).context(rolling.message)
+    })
+    .await?;
     let others: Vec<_> = trial.founders.iter().filter(|member| **member != stuck).cloned().collect();
     if medium == Medium::Pvc {
         trial.patch_member(&others[0], json!({"paused": true})).await?;
