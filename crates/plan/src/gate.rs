@@ -111,7 +111,8 @@ fn needs_others_budgeted(seen: &Observation, target: &str, voters: usize) -> Res
     // A sidecar may never start, so it holds up only a step that takes the last of a protected majority.
     let foreign = seen.healthy_foreign_voters().filter(|it| it.id.to_string() != target).count();
     let is_needed = safe.len() + foreign < majority(voters) && !seen.member(target).is_some_and(Member::is_exposed);
-    match exposed.first().filter(|_| is_needed) {
+    // A step that is claimed goes on, since the restart that would mend the sidecar waits for it.
+    match exposed.first().filter(|_| is_needed && seen.record.claim(target).is_none()) {
         Some(stuck) => {
             let message = format!("quorum would depend on {}, whose Pod a sidecar keeps pending", stuck.name);
             Err(Hold::new(Reason::AwaitingTurn, format!("{message}; correct spec.pod.sidecars")))

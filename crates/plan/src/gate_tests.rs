@@ -167,6 +167,7 @@ fn quorum_never_comes_to_rest_on_a_pod_that_a_sidecar_keeps_pending() {
         check(ask, [
             ("beside one of three",    stuck(3),                              1, "AwaitingTurn"),
             ("that one may go",        stuck(3),                              2, "yes"),
+            ("it was claimed before",  stuck(3).claimed(1, Verb::Restart),    1, "yes"),
             ("beside one of five",     stuck(5),                              1, "yes"),
             ("beside two of five",     stuck(5).sidecar_stuck(3),             1, "AwaitingTurn"),
             ("all are stuck",          voters(3).all(Cluster::sidecar_stuck), 1, "yes"),

@@ -212,8 +212,8 @@ pub(crate) fn next_to_restart(seen: &Observation) -> Option<&Member> {
     let is_settled = is_settled || (brakes::is_urgent(seen, next) && brakes::planned(seen).is_err());
     // The fixed order: the number of members, then the members that must be replaced, then restarts.
     let is_settled = is_settled && (next_to_supersede(seen).is_none() || !seen.is_healthy(next));
-    // A removal may be waiting for just this restart.
-    let is_settled = is_settled || next.kept_out_by().is_some();
+    // A removal may be waiting for just this restart. Two voters that are to be more would pause for it needlessly.
+    let is_settled = is_settled || (next.kept_out_by().is_some() && seen.voters() >= seen.wish.replicas.min(3));
     let is_idle = !seen.is_healthy(next) || next.kept_out_by().is_some();
     let may_lag = |member: &Member| member.name == next.name || (member.is_outdated() && is_idle);
     let others_are_back = members().all(|member| seen.is_ready(member) || may_lag(member));

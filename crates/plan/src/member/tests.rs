@@ -271,6 +271,7 @@ fn a_stuck_sidecar_stops_a_roll_and_a_corrected_spec_reaches_its_members_first()
         ("all of them",          all().new_flags(),                      "delete pod 2"),
         ("all, in memory",       all().in_memory().new_flags(),          "add learner 3"),
         ("a successor",          successor().settled().new_flags(),      "remove 3"),
+        ("two wait for a third", voters(2).sidecar_stuck(1).scaled_to(3).new_flags(), "add learner 2, promote 2"),
         ("a removal waits",      crowded().new_flags(),                  "delete pod 3"),
     ];
     for (story, cluster, begins) in corrected {
@@ -280,4 +281,6 @@ fn a_stuck_sidecar_stops_a_roll_and_a_corrected_spec_reaches_its_members_first()
         let current = seen.members.iter().filter(|it| seen.is_ready(it) && !it.is_outdated()).count();
         assert_eq!((current, seen.voters()), (3, 3), "{story}: {told}");
     }
+    let short = voters(2).sidecar_stuck(1).scaled_to(3).new_flags().seen();
+    assert!(crate::cluster::turn::next_to_restart(&short).is_none(), "a restart of one of two would cost quorum");
 }
