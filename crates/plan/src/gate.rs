@@ -101,18 +101,22 @@ fn needs_majority(healthy: usize, voters: usize) -> Result<(), Hold> {
     Err(Hold::new(Reason::WouldLoseQuorum, format!("only {healthy} of {voters} voters would be healthy")))
 }
 
+/// The size of H without `target` and those that can be evicted past the budget.
+fn protected(seen: &Observation, target: &str) -> usize {
+    let own = seen.healthy_voters().filter(|it| it.name != target && !it.is_exposed()).count();
+    own + seen.healthy_foreign_voters().filter(|it| it.id.to_string() != target).count()
+}
+
 /// No working voter gives way to a Pod that the budget does not protect. `voters` is the size of V after the step.
 fn needs_others_budgeted(seen: &Observation, target: &str, voters: usize) -> Result<(), Hold> {
-    let (exposed, safe): (Vec<_>, Vec<_>) =
-        seen.healthy_voters().filter(|it| it.name != target).partition(|it| it.is_exposed());
-    if let Some(new) = exposed.iter().find(|it| it.live_pod().is_some_and(|pod| !pod.has_started())) {
+    let exposed = || seen.healthy_voters().filter(|it| it.name != target && it.is_exposed());
+    if let Some(new) = exposed().find(|it| it.live_pod().is_some_and(|pod| !pod.has_started())) {
         return Err(Hold::new(Reason::AwaitingTurn, format!("the kubelet has yet to report {} as running", new.name)));
     }
     // A sidecar may never start, so it holds up only a step that takes the last of a protected majority.
-    let foreign = seen.healthy_foreign_voters().filter(|it| it.id.to_string() != target).count();
-    let is_needed = safe.len() + foreign < majority(voters) && !seen.member(target).is_some_and(Member::is_exposed);
+    let is_needed = protected(seen, target) < majority(voters) && !seen.member(target).is_some_and(Member::is_exposed);
     // A step that is claimed goes on, since the restart that would mend the sidecar waits for it.
-    match exposed.first().filter(|_| is_needed && seen.record.claim(target).is_none()) {
+    match exposed().next().filter(|_| is_needed && seen.record.claim(target).is_none()) {
         Some(stuck) => {
             let message = format!("quorum would depend on {}, whose Pod a sidecar keeps pending", stuck.name);
             Err(Hold::new(Reason::AwaitingTurn, format!("{message}; correct spec.pod.sidecars")))
@@ -199,8 +203,7 @@ pub fn may_promote(seen: &Observation, target: &Member) -> Result<Permit<Promote
         return Err(Hold::new(Reason::AwaitingTurn, "another step on it comes first"));
     }
     needs_majority(count.others + 1, count.voters + 1)?;
-    let safe = seen.healthy_voters().filter(|it| !it.is_exposed()).count() + seen.healthy_foreign_voters().count();
-    let ends_a_safe_majority = (majority(count.voters)..majority(count.voters + 1)).contains(&safe);
+    let ends_a_safe_majority = (majority(count.voters)..majority(count.voters + 1)).contains(&protected(seen, ""));
     if (is_needed || ends_a_safe_majority) && !target.live_pod().is_some_and(crate::Pod::is_budgeted) {
         return Err(Hold::new(Reason::CatchingUp, "quorum will depend on it, and its Pod is still pending"));
     }

@@ -191,6 +191,16 @@ impl Observation {
         member.live_pod().is_some() && self.budget.as_ref().is_none_or(|budget| !budget.evicting.contains(&member.name))
     }
 
+    /// The member whose place this one was made to take.
+    pub(crate) fn predecessor(&self, member: &Member) -> Option<&Member> {
+        self.member(self.entry(member)?.succeeds.as_ref()?)
+    }
+
+    /// The members that were made to take this one's place.
+    pub(crate) fn successors(&self, member: &Member) -> impl Iterator<Item = (&Member, &Entry)> {
+        self.active().filter(|(_, entry)| entry.succeeds.as_ref() == Some(&member.name))
+    }
+
     /// The member is not healthy, and Kubernetes agrees. One that merely missed a probe is neither healthy nor down.
     pub fn is_down(&self, member: &Member) -> bool {
         let looks_well = member.live_pod().is_some_and(|pod| pod.probe_passes()) && !member.node_is_lost();

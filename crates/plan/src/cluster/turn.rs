@@ -49,7 +49,7 @@ fn own_departure(seen: &Observation, member: &Member) -> Result<Option<Departure
 }
 
 fn is_in_the_way(seen: &Observation, member: &Member) -> bool {
-    let predecessor = || seen.member(seen.entry(member)?.succeeds.as_ref()?);
+    let predecessor = || seen.predecessor(member);
     // A drain's successor that only waits for room holds no learner slot, and would be made again at once.
     let is_in_line = seen.listed(member).map_or_else(
         || is_joining(seen, member) && predecessor().is_some_and(|it| seen.relocation(it).is_none()),
@@ -148,10 +148,7 @@ pub(crate) fn next_to_supersede(seen: &Observation) -> Option<&Member> {
     let is_due = |it: &Member| seen.relocation(it).is_some() || (needs_superseding(seen, it) && may_go(it));
     let due = staying(seen).filter(|it| seen.is_voter(it) && !it.is_suspended() && is_due(it));
     // A successor that is kept out of service goes ahead of its predecessor, once the spec has been corrected.
-    let is_dud = |it: &Member| {
-        let predecessor = seen.entry(it).and_then(|entry| seen.member(entry.succeeds.as_ref()?));
-        it.kept_out_by().is_some() && predecessor.is_some_and(|it| seen.is_ready(it))
-    };
+    let is_dud = |it: &Member| it.kept_out_by().is_some() && seen.predecessor(it).is_some_and(|it| seen.is_ready(it));
     due.min_by_key(|it| {
         (!seen.is_down(it), !is_dud(it), !has_successor(seen, it), seen.relocation(it).is_none(), order(seen, it))
     })
@@ -159,8 +156,7 @@ pub(crate) fn next_to_supersede(seen: &Observation) -> Option<&Member> {
 
 /// Its successor has the present spec, and a sidecar keeps that out of service.
 fn has_idle_successor(seen: &Observation, member: &Member) -> bool {
-    let mut successors = seen.active().filter(|(_, entry)| entry.succeeds.as_ref() == Some(&member.name));
-    successors.any(|(it, _)| it.kept_out_by().is_some() && !it.is_outdated())
+    seen.successors(member).any(|(it, _)| it.kept_out_by().is_some() && !it.is_outdated())
 }
 
 fn surplus(seen: &Observation) -> Option<(&Member, Departure)> {

@@ -248,7 +248,7 @@ fn a_foreign_voter_is_removed_only_in_its_turn_and_if_a_healthy_majority_remains
 
 #[test]
 fn a_pending_pod_does_not_hold_up_moving_back() {
-    let end = beside(1, 3).sidecar_stuck(2).wish(|it| it.deleting = true).settled();
+    let end = beside(1, 3).sidecar_stuck(2).going_back().settled();
     assert_eq!(end.listed.len(), 1, "{}", end.cluster_says());
 }
 

@@ -96,7 +96,7 @@ fn under_way(seen: &Observation, member: &Member) -> Option<Relocation> {
 }
 
 fn successor<'a>(seen: &'a Observation, member: &Member) -> Option<(&'a Member, &'a Entry)> {
-    seen.active().filter(|(_, entry)| entry.succeeds.as_ref() == Some(&member.name)).last()
+    seen.successors(member).last()
 }
 
 /// The node that the member's Pod is on. `member.node` may be only the one that it last ran on.
